@@ -1,0 +1,1 @@
+"""Item response theory on plain arrays: no files, no programs, no rounding."""
