@@ -1,0 +1,60 @@
+"""A tables folder: one subfolder for each program."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from scoring_service.errors import Fault, ProgramError
+from scoring_service.programs.loading import load_program
+from scoring_service.programs.program import Program
+
+
+def demo_tables() -> Path:
+    """The demo programs: inside an installed package, or beside it in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "tables" if (package / "tables").is_dir() else package.parent / "tables"
+
+
+class Catalog(Mapping[str, Program]):
+    """Programs by id. Each is read when it is first wanted, and then kept."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        if not folder.is_dir():
+            raise ProgramError(Fault(str(folder), "Is not a folder. Name your tables folder."))
+        if (folder / "program.toml").exists():
+            self._folders = {folder.resolve().name: folder}
+        else:
+            self._folders = {
+                path.name: path
+                for path in sorted(folder.iterdir())
+                if path.is_dir() and not path.name.startswith((".", "__"))
+            }
+        if not self._folders:
+            message = "Holds no program. Make a folder in it with program.toml and pool.csv."
+            raise ProgramError(Fault(str(folder), message))
+        self._programs: dict[str, Program] = {}
+
+    def __getitem__(self, program_id: str) -> Program:
+        if program_id not in self._programs:
+            self._programs[program_id] = load_program(self._folders[program_id])
+        return self._programs[program_id]
+
+    def __contains__(self, program_id: object) -> bool:
+        return program_id in self._folders
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._folders)
+
+    def __len__(self) -> int:
+        return len(self._folders)
+
+    def check(self) -> None:
+        """Read every program. Raises ProgramError with the faults of them all."""
+        faults: list[Fault] = []
+        for program_id in self:
+            try:
+                self[program_id]
+            except ProgramError as error:
+                faults += error.faults
+        if faults:
+            raise ProgramError(*faults)

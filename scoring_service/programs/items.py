@@ -1,0 +1,222 @@
+"""pool.csv and reference.csv: the items, with every faulty cell reported."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from scoring_service.errors import Fault, InputError, quoted, suggestion
+from scoring_service.irt.models import GRADED, LARGEST_LOGIT, LOGISTIC, PARTIAL_CREDIT, Item
+from scoring_service.tabular import Row, Table, open_table
+from scoring_service.tabular.reading import EMPTY
+
+NEEDS = {"1pl": "b", "2pl": "ab", "3pl": "abc", "4pl": "abcd", "gpcm": "a", "grm": "a"}
+POLYTOMOUS = {"gpcm": PARTIAL_CREDIT, "grm": GRADED}
+NEUTRAL = {"c": 0.0, "d": 1.0}  # What a model without the parameter amounts to.
+# Taken for content, such a column would quietly turn every item into a simpler model.
+OTHER_NAMES = {
+    "a": ("a1", "alpha", "slope", "discrimination"),
+    "c": ("g", "guess", "guessing", "asymptote", "lower_asymptote"),
+    "d": ("u", "upper_asymptote"),
+}
+LEAST_SLOPE, GREATEST_SLOPE = 0.001, 50  # scaling constant included
+FARTHEST_DIFFICULTY = 100
+MOST_STEPS = 50
+LARGEST_POOL = 100_000
+
+_STEP = re.compile(r"b([1-9]\d?)")
+
+
+class ItemStatus(StrEnum):
+    OPERATIONAL = "operational"
+    PRETEST = "pretest"
+    VOIDED = "voided"
+    CREDITED = "credited"
+
+
+@dataclass(frozen=True, eq=False)
+class PoolItem:
+    """One row of a pool or reference file."""
+
+    id: str
+    row: int
+    status: ItemStatus
+    model: str
+    curve: Item | None  # None for a pretest or voided item
+    keys: frozenset[str]  # the accepted answers, in lower case
+    cells: dict[str, str | float]  # every cell that is not empty, numbers parsed
+
+
+@dataclass(frozen=True, eq=False)
+class ItemFile:
+    name: str
+    columns: list[str]
+    items: list[PoolItem]
+
+
+def read_items(path: Path, constant: float, theta_limit: float, faults: list[Fault]) -> ItemFile:
+    """The sound rows of a file. The others are added to `faults`."""
+    table = open_table(path, ["item"])
+    implied = _implied_model(table)
+    items: dict[str, PoolItem] = {}
+    for count, row in enumerate(table.rows):
+        if count == LARGEST_POOL:
+            raise InputError(Fault(table.name, f"Has over {LARGEST_POOL:,} items. Split it."))
+        if row.problem:
+            faults.append(Fault(table.place(row), row.problem))
+            continue
+        reader = _RowReader(table, row, faults)
+        item = reader.item(implied, constant, theta_limit)
+        if earlier := items.get(item.id.casefold()):
+            reader.fault("item", f"is also in row {earlier.row}. Give each item one row.")
+        elif item.id:
+            items[item.id.casefold()] = item
+    return ItemFile(table.name, table.columns, list(items.values()))
+
+
+def check_same_models(pool: ItemFile, reference: ItemFile, faults: list[Fault]) -> None:
+    """Where columns decide the model, a column lost from one file must not go unseen."""
+    for file, other in [(pool, reference), (reference, pool)]:
+        used = {name for item in other.items for name in NEEDS.get(item.model, "")}
+        if "model" not in file.columns and (lost := sorted(used - set(file.columns))):
+            message = (
+                f"Has no column {' or '.join(lost)}, which {Path(other.name).name} has. "
+                "Restore it or, if the models do differ, add a column 'model' to say so."
+            )
+            faults.append(Fault(file.name, message))
+
+
+def _implied_model(table: Table) -> str:
+    """The model that the columns imply, or nothing where a column names each item's."""
+    columns = set(table.columns)
+    if "model" in columns:
+        return ""
+    for name, others in OTHER_NAMES.items():
+        if name not in columns and (found := columns.intersection(others)):
+            message = f"Looks like the parameter {name}. Call it {name!r}, or add a column 'model'."
+            raise InputError(Fault(table.place(column=min(found)), message))
+    if any(map(_STEP.fullmatch, columns)):
+        message = "Has columns b1, b2..., which fit two models. Add a column 'model': gpcm or grm."
+        raise InputError(Fault(table.name, message))
+    for model in ("1pl", "2pl", "3pl", "4pl"):
+        if set(NEEDS[model]) == columns.intersection("abcd"):
+            return model
+    message = "Its columns fit no model. Give b (1PL), a,b (2PL), a,b,c (3PL) or a,b,c,d (4PL)."
+    raise InputError(Fault(table.name, message))
+
+
+class _RowReader:
+    def __init__(self, table: Table, row: Row, faults: list[Fault]) -> None:
+        self.table, self.row, self.faults = table, row, faults
+        self.text = {
+            column: cell
+            for column, cell in zip(table.columns, row.cells, strict=True)
+            if cell not in EMPTY or (cell and column == "item")
+        }
+        self.id = self.text.get("item", "")
+        self.n_earlier_faults = len(faults)
+
+    def fault(self, column: str, message: str) -> None:
+        subject = f"Item {quoted(self.id)}" if self.id else "The item"
+        self.faults.append(Fault(self.table.place(self.row, column), f"{subject} {message}"))
+
+    def item(self, implied: str, constant: float, theta_limit: float) -> PoolItem:
+        if not self.id:
+            self.fault("item", "has no identifier. Enter one, or delete the row.")
+        status = ItemStatus(self._choice("status", list(ItemStatus)) or ItemStatus.OPERATIONAL)
+        model = implied or self._choice("model", list(NEEDS))
+        numbers = self._numbers()
+        curve = None
+        if status in (ItemStatus.OPERATIONAL, ItemStatus.CREDITED):
+            if model:
+                curve = self._curve(model, numbers, constant, theta_limit)
+            elif "model" not in self.text:
+                self.fault("model", f"has no model. Use one of: {', '.join(NEEDS)}.")
+        keys = re.split(r"[;|]", self.text.get("key", "").casefold())
+        accepted = frozenset(filter(None, map(str.strip, keys)))
+        if accepted and curve and len(curve.b) > 1:
+            self.fault("key", "gives partial credit, which a key cannot. Leave the cell empty.")
+        cells = {name: self._content(cell) for name, cell in self.text.items()} | numbers
+        cells |= {"item": self.id, "status": status.value, "model": model}
+        return PoolItem(self.id, self.row.number, status, model, curve, accepted, cells)
+
+    def _choice(self, column: str, known: list[str]) -> str:
+        choice = self.text.get(column, "").casefold()
+        if choice and choice not in known:
+            hint = suggestion(choice, list(map(str, known)))
+            self.fault(column, f"has the unknown {column} {quoted(self.text[column])}. {hint}")
+            return ""
+        return choice
+
+    def _content(self, cell: str) -> str | float:
+        try:
+            return self.table.number(cell)
+        except ValueError:
+            return cell
+
+    def _numbers(self) -> dict[str, float]:
+        numbers = {}
+        for column, cell in self.text.items():
+            if column in ("a", "b", "c", "d") or _STEP.fullmatch(column):
+                try:
+                    numbers[column] = self.table.number(cell)
+                except ValueError as error:
+                    self.fault(column, f"has a faulty {column}: {error}")
+        return numbers
+
+    def _curve(
+        self, model: str, numbers: dict[str, float], constant: float, theta_limit: float
+    ) -> Item | None:
+        difficulties = ["b"]
+        if model in POLYTOMOUS:
+            last = max((int(name[1:]) for name in self.text if _STEP.fullmatch(name)), default=1)
+            difficulties = [f"b{step}" for step in range(1, min(last, MOST_STEPS) + 1)]
+        needed = dict.fromkeys([*NEEDS[model], *difficulties])
+        if model == "1pl" and "a" in self.text:  # The items' common slope.
+            needed["a"] = None
+        for name in needed:
+            if name not in self.text:
+                self.fault(name, f"has no {name}, which a {model} item needs. Enter it.")
+        for name, value in numbers.items():
+            if name not in needed and value != NEUTRAL.get(name):
+                remedy = "Empty the cell, or correct the model."
+                self.fault(name, f"has a {name}, which a {model} item does not use. {remedy}")
+        if not needed.keys() <= numbers.keys():
+            return None
+        curve = Item(
+            POLYTOMOUS.get(model, LOGISTIC),
+            constant * numbers.get("a", 1.0),
+            tuple(numbers[name] for name in difficulties),
+            numbers.get("c", 0.0),
+            numbers.get("d", 1.0),
+        )
+        self._check_ranges(curve, difficulties, constant, theta_limit)
+        return curve if len(self.faults) == self.n_earlier_faults else None
+
+    def _check_ranges(
+        self, curve: Item, difficulties: list[str], constant: float, theta_limit: float
+    ) -> None:
+        usable = LEAST_SLOPE <= curve.a <= GREATEST_SLOPE
+        if not usable:
+            limits = f"{LEAST_SLOPE / constant:.2g} to {GREATEST_SLOPE / constant:.3g}"
+            said = f"has the slope {curve.a / constant:g}, outside {limits}."
+            self.fault("a", f"{said} Correct it, or set the item's status to voided.")
+        for name, b in zip(difficulties, curve.b, strict=True):
+            steep = usable and curve.a * (abs(b) + theta_limit) > LARGEST_LOGIT
+            if steep or abs(b) > FARTHEST_DIFFICULTY:
+                remedy = "Check that it is on the theta scale, and that theta_bounds suits it."
+                self.fault(name, f"has {name} = {b:g}, too far out for its slope. {remedy}")
+        if not 0 <= curve.c < 1:
+            remedy = "Enter a proportion, such as 0.25 for 25%."
+            self.fault("c", f"has c = {curve.c:g}, outside [0, 1). {remedy}")
+        elif not curve.c < curve.d <= 1:
+            remedy = "Enter the upper asymptote, not an intercept."
+            self.fault("d", f"has d = {curve.d:g}, which must be above c and at most 1. {remedy}")
+        if curve.model is GRADED:
+            for name, (lower, upper) in zip(
+                difficulties[1:], itertools.pairwise(curve.b), strict=True
+            ):
+                if upper <= lower:
+                    said = f"has {name} = {upper:g}, not above the {lower:g} before it."
+                    self.fault(name, f"{said} A grm item's thresholds must increase.")

@@ -1,0 +1,144 @@
+"""Read a program folder, and find all its faults in one pass."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from scoring_service.errors import Fault, InputError, ProgramError, nearest
+from scoring_service.irt.pool import Pool
+from scoring_service.irt.reference import Reference
+from scoring_service.programs.digest import digest, item_rows
+from scoring_service.programs.items import ItemFile, ItemStatus, check_same_models, read_items
+from scoring_service.programs.program import Program
+from scoring_service.programs.rules import EQUATED, MLE, Rules, place, read_rules
+from scoring_service.programs.scale import build_scale, read_scale_table
+
+TABLE_FILES = ("pool.csv", "reference.csv", "scale.csv")
+
+
+def load_program(folder: str | os.PathLike[str], *, program_id: str | None = None) -> Program:
+    """The program in a folder, named after the folder unless `program_id` is given.
+
+    Raises ProgramError, which lists every fault by file, row and column.
+    """
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise ProgramError(Fault(str(folder), "Is not a folder. Name the one with program.toml."))
+    faults = _misnamed_files(folder)
+    toml = folder / "program.toml"
+    declared: Rules = {}
+    rules: Rules = {}
+    with _collecting(faults):
+        declared, rules = read_rules(toml, faults)
+
+    # Where the rules are faulty, stand-ins let the other files be checked all the same.
+    constant = rules.get("scaling_constant", 1.0)
+    bounds = rules.get("scoring", {}).get("theta_bounds", (-6.0, 6.0))
+    pool = _read_items(folder / "pool.csv", constant, bounds, faults)
+    reference_file = reference = table = scale = None
+    if (folder / "reference.csv").exists():
+        reference_file = _read_items(folder / "reference.csv", constant, bounds, faults)
+    if reference_file:
+        reference = Reference(Pool([item.curve for item in reference_file.items if item.curve]))
+    if pool and reference_file:
+        check_same_models(pool, reference_file, faults)
+    n_faults = len(faults)
+    if (folder / "scale.csv").exists():
+        with _collecting(faults):
+            table = read_scale_table(folder / "scale.csv", reference and reference.max_score)
+    if {"scale", "levels"} <= rules.keys() and len(faults) == n_faults:
+        with _collecting(faults):
+            if reference or "slope" in rules["scale"]:
+                scale = build_scale(rules, table, reference.max_score if reference else 1, toml)
+    faults += _conflicts(folder, rules, pool)
+    if faults or not (pool and scale):
+        raise ProgramError(*faults)
+
+    scoring = rules["scoring"]
+    files = {
+        "pool": item_rows(pool),
+        "reference": item_rows(reference_file),
+        "scale": table and [column.tolist() for column in table],
+    }
+    methods = [MLE, *([EQUATED] if reference else []), scoring["method"], *scoring["also"]]
+    return Program(
+        id=program_id or Path(os.path.abspath(folder)).name,
+        title=rules["title"],
+        digest=digest(declared, files),
+        folder=folder,
+        length=rules["length"],
+        method=scoring["method"],
+        methods=tuple(dict.fromkeys(methods)),
+        theta_bounds=bounds,
+        items=tuple(pool.items),
+        reference=reference,
+        scale=scale,
+    )
+
+
+@contextmanager
+def _collecting(faults: list[Fault]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        faults += error.faults
+
+
+def _read_items(
+    path: Path, constant: float, bounds: tuple[float, float], faults: list[Fault]
+) -> ItemFile | None:
+    """The file's items, if all of them are sound."""
+    n_faults = len(faults)
+    with _collecting(faults):
+        file = read_items(path, constant, max(map(abs, bounds)) + 0.25, faults)
+        if len(faults) > n_faults:
+            return None
+        if not any(item.curve for item in file.items):
+            raise InputError(Fault(file.name, "Has no operational item. Add a row for each."))
+        return file
+    return None
+
+
+def _misnamed_files(folder: Path) -> list[Fault]:
+    """A scale saved as Scale.csv or scale.xlsx would otherwise go unused without a word."""
+    absent = [Path(name).stem for name in TABLE_FILES if not (folder / name).exists()]
+    faults = []
+    for path in sorted(folder.iterdir()):
+        if path.is_file() and (meant := nearest(path.name.split(".")[0], absent)):
+            message = f"Is not read under this name. Save it as {meant}.csv, or move it away."
+            faults.append(Fault(str(path), message))
+    return faults
+
+
+def _conflicts(folder: Path, rules: Rules, pool: ItemFile | None) -> list[Fault]:
+    """Rules that cannot hold together with each other or with the files."""
+    toml = folder / "program.toml"
+    faults = []
+    if pool and "length" in rules:
+        n_items = sum(item.status is not ItemStatus.PRETEST for item in pool.items)
+        if n_items < rules["length"][0]:
+            message = f"Is more than the {n_items} items in pool.csv. Lower it, or add items."
+            faults.append(Fault(place(toml, "length"), message))
+    if not {"scale", "scoring"} <= rules.keys():
+        return faults
+    scale, scoring = rules["scale"], rules["scoring"]
+    on_theta = "slope" in scale
+    if on_theta and (folder / "scale.csv").exists():
+        message = "Declares a second scale beside scale.csv. Keep one of them."
+        faults.append(Fault(place(toml, "scale", "slope"), message))
+    if not (folder / "reference.csv").exists():
+        if not on_theta:
+            message = "Is missing. Add the reference test, or declare [scale] slope and intercept."
+            faults.append(Fault(str(folder / "reference.csv"), message))
+        elif EQUATED in (scoring["method"], *scoring["also"]):
+            message = f'{EQUATED} needs reference.csv. Add it, or set method = "mle".'
+            faults.append(Fault(place(toml, "scoring", "method"), message))
+    if on_theta and scoring["method"] == EQUATED:
+        message = "Is missing. Raw scores at the ends have no theta, so they need this score."
+        faults += [
+            Fault(place(toml, "scale", end), message)
+            for end in ("lowest", "highest")
+            if end not in scale
+        ]
+    return faults

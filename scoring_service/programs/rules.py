@@ -1,0 +1,123 @@
+"""program.toml: its keys, their types and their defaults."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from marshmallow import ValidationError, fields, validate
+
+from scoring_service.errors import Fault, ProgramError, flatten, quoted
+from scoring_service.schemas import Schema, Text, one_of, required
+from scoring_service.tabular import decode
+
+MLE = "mle"
+EQUATED = "equated_number_correct"
+METHODS = (MLE, EQUATED)
+LONGEST_TEST = 2000
+WIDEST_THETA = 50
+
+Rules = dict[str, Any]
+
+
+class Number(fields.Float):
+    """A TOML number, never text or a truth value, within limits that keep sums finite."""
+
+    def __init__(self, low: float = -1e9, high: float = 1e9, **options: Any) -> None:
+        error = "{input:g} is out of range. Use a number from {min:g} to {max:g}."
+        super().__init__(validate=validate.Range(low, high, error=error), **options)
+
+    def _deserialize(
+        self, value: Any, attr: str | None, data: Mapping[str, Any] | None, **_: Any
+    ) -> float:
+        if type(value) not in (int, float) or value != value:
+            raise ValidationError(f"{quoted(value)} is not a number. Write one without quotes.")
+        return float(value)
+
+
+class Interval(fields.Field[tuple[float, float]]):
+    """[low, high] on the theta scale."""
+
+    def _deserialize(
+        self, value: Any, attr: str | None, data: Mapping[str, Any] | None, **_: Any
+    ) -> tuple[float, float]:
+        if not isinstance(value, list) or len(value) != 2:
+            raise ValidationError("Must be two numbers. Write it as [-6, 6].")
+        low, high = map(Number(-WIDEST_THETA, WIDEST_THETA).deserialize, value)
+        if high - low < 0.5:
+            raise ValidationError("Is reversed or too narrow. Write the lower end first.")
+        return low, high
+
+
+class Length(fields.Field[tuple[int, int]]):
+    """A number of items, or [least, most]."""
+
+    def _deserialize(
+        self, value: Any, attr: str | None, data: Mapping[str, Any] | None, **_: Any
+    ) -> tuple[int, int]:
+        ends = value if isinstance(value, list) and len(value) == 2 else [value, value]
+        whole = all(type(end) in (int, float) and end % 1 == 0 for end in ends)
+        if not whole or not 1 <= ends[0] <= ends[1] <= LONGEST_TEST:
+            raise ValidationError(
+                f"{quoted(value)} is not a test length. "
+                f"Use a whole number from 1 to {LONGEST_TEST}, or [least, most]."
+            )
+        return int(ends[0]), int(ends[1])
+
+
+def section(schema: type[Schema]) -> fields.Nested:
+    """A table that may be left out, which then takes its keys' defaults."""
+    return fields.Nested(schema, load_default=lambda: schema().load({}))
+
+
+class ScoringRules(Schema):
+    method = fields.String(load_default=EQUATED, validate=one_of(*METHODS))
+    theta_bounds = Interval(load_default=(-6.0, 6.0))
+    also = fields.List(fields.String(validate=one_of(*METHODS)), load_default=list)
+
+
+class ScaleRules(Schema):
+    round_to = Number(1e-6, 1e6)
+    slope = Number(1e-6)
+    intercept = Number()
+    lowest = Number()
+    highest = Number()
+
+
+class LevelRules(Schema):
+    name = Text(80, **required('Name the level, as in name = "Pass".'))
+    start = Number(data_key="from")
+
+
+class ProgramRules(Schema):
+    title = Text(200, **required('Name the test, as in title = "Verbal Reasoning".'))
+    scaling_constant = Number(
+        0.1, 10, **required("Enter the D that the calibration used, usually 1 or 1.7.")
+    )
+    length = Length(**required("Enter the number of items in a finished test, or [least, most]."))
+    scoring = section(ScoringRules)
+    scale = section(ScaleRules)
+    levels = fields.List(fields.Nested(LevelRules), load_default=list)
+
+
+def read_rules(path: Path, faults: list[Fault]) -> tuple[Rules, Rules]:
+    """The rules as they were declared, and those that are valid with the defaults added."""
+    try:
+        declared = tomllib.loads(decode(path.read_bytes(), str(path)))
+    except OSError as error:
+        message = f"Cannot be read: {error.strerror}. Every program folder needs one."
+        raise ProgramError(Fault(str(path), message)) from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ProgramError(Fault(str(path), f"Is not valid TOML: {error}.")) from error
+    try:
+        return declared, ProgramRules().load(declared)
+    except ValidationError as error:
+        faults += [Fault(place(path, *keys), said) for keys, said in flatten(error.messages)]
+        valid = error.valid_data if isinstance(error.valid_data, dict) else {}
+        return declared, {key: valid[key] for key in valid if key not in error.messages}
+
+
+def place(path: Path, *keys: str | int) -> str:
+    """A key's place in program.toml. Entries of a list count from 1."""
+    names = "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in keys)
+    return f"{path}, key {names.lstrip('.')}"

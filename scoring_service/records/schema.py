@@ -1,0 +1,117 @@
+"""The shape of a record. What needs its program is checked in `responses`."""
+
+import math
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+from marshmallow import ValidationError, fields
+
+from scoring_service.errors import quoted
+from scoring_service.schemas import Schema, Text, one_of, required
+
+STATUSES = ("answered", "omitted", "not_reached", "pretest", "voided")
+MOST_RESPONSES = 5000
+DEEPEST_META = 32
+LONGEST_ID = 128
+LONGEST_NAME = 200
+LONGEST_ANSWER = 1000
+
+
+class Identifier(Text):
+    """Text. A whole number is taken as its digits."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(LONGEST_ID, **options)
+
+    def _deserialize(
+        self, value: Any, attr: str | None, data: Mapping[str, Any] | None, **_: Any
+    ) -> str:
+        return super()._deserialize(str(value) if type(value) is int else value, attr, data)
+
+
+class Day(fields.Date):
+    def _deserialize(
+        self, value: Any, attr: str | None, data: Mapping[str, Any] | None, **_: Any
+    ) -> date:
+        try:
+            return value if type(value) is date else date.fromisoformat(value)
+        except (TypeError, ValueError):
+            message = f"{quoted(value)} is not a date. Write it as 2026-11-03."
+            raise ValidationError(message) from None
+
+
+class Meta(fields.Dict):
+    """A JSON object that is returned as it came."""
+
+    def _deserialize(
+        self, value: Any, attr: str | None, data: Mapping[str, Any] | None, **_: Any
+    ) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            raise ValidationError('Must be an object, as in {"site": "north"}.')
+        self._check(value, DEEPEST_META)
+        return value
+
+    def _check(self, value: Any, depth_left: int) -> None:
+        if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+            value = list(value.values())
+        if isinstance(value, list):
+            if not depth_left:
+                raise ValidationError(f"Is nested too deeply. Keep within {DEEPEST_META} levels.")
+            for inner in value:
+                self._check(inner, depth_left - 1)
+        elif not (
+            value is None
+            or isinstance(value, str)
+            or (isinstance(value, int) and -(2**63) <= value < 2**64)
+            or (isinstance(value, float) and math.isfinite(value))
+        ):
+            raise ValidationError(f"{quoted(value)} has no JSON form. Give it as text.")
+
+
+class ResponseSchema(Schema):
+    """One item as the candidate met it. An answered item has a score or an answer."""
+
+    item = Identifier(required=True, metadata={"description": "The item's id in pool.csv."})
+    score = fields.Integer(
+        allow_none=True, metadata={"minimum": 0, "description": "From 0 to the item's maximum."}
+    )
+    answer = Text(
+        LONGEST_ANSWER, allow_none=True, metadata={"description": "Scored against the item's key."}
+    )
+    status = fields.String(allow_none=True, load_default="answered", validate=one_of(*STATUSES))
+
+
+class Responses(fields.List[Any]):
+    """Described by ResponseSchema, and checked against the pool in one later pass."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(fields.Nested(ResponseSchema), **options)
+
+    def _deserialize(
+        self, value: Any, attr: str | None, data: Mapping[str, Any] | None, **_: Any
+    ) -> list[Any]:
+        if not isinstance(value, list | tuple):
+            raise ValidationError('Must be a list, as in [{"item": "V012", "score": 1}].')
+        if len(value) > MOST_RESPONSES:
+            raise ValidationError(f"Has {len(value):,} entries. Send at most {MOST_RESPONSES:,}.")
+        return list(value)
+
+
+class CandidateSchema(Schema):
+    id = Identifier(allow_none=True)
+    name = Text(LONGEST_NAME, allow_none=True)
+
+
+class RecordSchema(Schema):
+    """One candidate's test."""
+
+    program = Identifier(allow_none=True, metadata={"description": "An id from /v1/programs."})
+    id = Identifier(**required("Give each record an id."))
+    taken_on = Day(allow_none=True)
+    candidate = fields.Nested(CandidateSchema, allow_none=True)
+    responses = Responses(
+        **required("List the items in the order given, each with its score."),
+        metadata={"maxItems": MOST_RESPONSES, "description": "In the order given."},
+    )
+    meta = Meta(allow_none=True, metadata={"description": "Returned as it came."})

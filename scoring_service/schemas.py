@@ -1,0 +1,61 @@
+"""The marshmallow base that records and program rules share."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import marshmallow
+from marshmallow import ValidationError, fields
+
+from scoring_service.errors import quoted, suggestion
+
+MOST_UNKNOWN = 20
+
+
+class Schema(marshmallow.Schema):
+    """Refuses a key that it does not know, and suggests the nearest one that it does."""
+
+    error_messages: ClassVar[dict[str, str]] = {  # type: ignore[misc]
+        "unknown": "unknown",
+        "type": "Must hold named fields: an object in JSON, a table in TOML.",
+    }
+
+    def handle_error(self, error: ValidationError, data: Any, **_: Any) -> None:
+        messages = error.messages
+        if not isinstance(messages, dict):
+            return
+        known = [field.data_key or name for name, field in self.load_fields.items()]
+        unknown = [key for key, said in messages.items() if said == ["unknown"]]
+        for key in unknown[:MOST_UNKNOWN]:
+            messages[key] = [f"{quoted(key)} is not known here. {suggestion(str(key), known)}"]
+        for key in unknown[MOST_UNKNOWN:]:
+            del messages[key]
+
+
+class Text(fields.String):
+    """Text of a bounded length that is not blank."""
+
+    def __init__(self, longest: int, **options: Any) -> None:
+        options.setdefault("metadata", {}).update(minLength=1, maxLength=longest)
+        super().__init__(**options)
+        self.longest = longest
+
+    def _deserialize(
+        self, value: Any, attr: str | None, data: Mapping[str, Any] | None, **_: Any
+    ) -> str:
+        if not isinstance(value, str):
+            raise ValidationError(f"{quoted(value)} is not text. Put it in quotation marks.")
+        if not value.strip():
+            raise ValidationError("Is blank. Enter some text.")
+        if len(value) > self.longest:
+            raise ValidationError(f"Has {len(value)} characters. Use at most {self.longest}.")
+        return value
+
+
+def required(remedy: str) -> dict[str, Any]:
+    """Options for a field that must be given, with what to say where it is not."""
+    message = f"Is missing. {remedy}"
+    return {"required": True, "error_messages": {"required": message, "null": message}}
+
+
+def one_of(*choices: str) -> marshmallow.validate.OneOf:
+    return marshmallow.validate.OneOf(choices, error="Is not known. Use one of: {choices}.")

@@ -1,0 +1,136 @@
+"""Bulk scoring, from arrays to columns."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from scoring_service.errors import Fault, RecordError
+from scoring_service.irt.grid import blocks
+from scoring_service.irt.models import Ints
+from scoring_service.programs import Program
+from scoring_service.programs.items import ItemStatus
+from scoring_service.records import check_record
+from scoring_service.records.responses import Code
+from scoring_service.scoring.flags import flag_names
+from scoring_service.scoring.outcomes import STATUS_NAMES
+from scoring_service.scoring.scores import RESPONSES_AT_ONCE, Scores
+
+MOST_ROWS_NAMED = 10
+
+
+def score_arrays(
+    program: Program, items: ArrayLike, scores: ArrayLike, *, band: bool = False
+) -> dict[str, NDArray[Any]]:
+    """Score many tests at once. Both arrays are integers of shape (records, length).
+
+    `items` holds row numbers in pool.csv, from 0, padded with -1. The result maps column
+    names to arrays of one value for each record; NaN marks a value that does not exist.
+    With `band`, it includes the reported band, which costs four more equatings a record.
+    Raises RecordError, which names the faulty rows, and then scores none.
+    """
+    items, scores = _integers(items, "items"), _integers(scores, "scores")
+    if items.shape != scores.shape:
+        message = f"Has the shape {scores.shape}, but items has {items.shape}. Make them agree."
+        raise RecordError(Fault("scores", message))
+    if not len(items):  # No records still have their columns: those of any one test.
+        usable = np.flatnonzero(~program.with_status[ItemStatus.PRETEST][:-1])
+        usable = usable[np.argsort(program.pool.max_score[usable] == 0)][None, : program.length[0]]
+        one = score_arrays(program, usable, np.zeros_like(usable), band=band)
+        return {name: column[:0] for name, column in one.items()}
+
+    columns: dict[str, NDArray[Any]] = {}
+    for rows in blocks(len(items), RESPONSES_AT_ONCE // max(1, items.shape[1])):
+        batch = Scores(program, *_checked(program, items[rows], scores[rows], rows.start))
+        for name, values in _columns(batch, band):
+            if name not in columns:
+                columns[name] = np.empty(len(items), values.dtype)
+            columns[name][rows] = values
+    return columns
+
+
+def _integers(values: ArrayLike, name: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise RecordError(Fault(name, "Has rows of unequal length. Pad them with -1.")) from None
+    if array.ndim != 2 or array.dtype.kind not in "iub":
+        said = f"Is {array.dtype} of shape {array.shape}."
+        raise RecordError(Fault(name, f"{said} Pass integers of shape (records, length)."))
+    return array
+
+
+def _checked(
+    program: Program, items: NDArray[Any], scores: NDArray[Any], first_row: int
+) -> tuple[Ints, Ints]:
+    """The arrays as `tally` takes them. A suspect row is explained by `check_record`."""
+    items, scores = items.astype(np.intp, copy=False), scores.astype(np.intp, copy=False)
+    lowest = items.min(initial=0)
+    if lowest < -1 or items.max(initial=0) >= len(program.items):
+        row, column = np.argwhere((items < -1) | (items >= len(program.items)))[0]
+        said = f"{items[row, column]} is no row of pool.csv."
+        remedy = f"Use 0 to {len(program.items) - 1}, or -1 for no item."
+        raise RecordError(Fault(f"items[{first_row + row}, {column}]", f"{said} {remedy}"))
+
+    codes, lengths = scores, np.full(len(items), items.shape[1])
+    most = program.pool.max_score.take(items, mode="wrap")
+    faulty = scores.view(np.uintp) > most.view(np.uintp)  # A negative wraps to a large one.
+    if not most.all():  # Padding, or pretest or voided items.
+        pretest = program.with_status[ItemStatus.PRETEST][items]
+        voided = program.with_status[ItemStatus.VOIDED][items]
+        codes = np.select([pretest, voided, items < 0], [Code.PRETEST, Code.VOIDED, 0], scores)
+        lengths = ((items >= 0) & ~pretest).sum(axis=1) * most.any(axis=1)
+        faulty &= most > 0
+    ordered = np.sort(items.astype(np.int32), axis=1)
+    faulty[:, 1:] |= (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)
+    wrong_length = (lengths < program.length[0]) | (lengths > program.length[1])
+    if faulty.any() or wrong_length.any():
+        rows = np.flatnonzero(faulty.any(axis=1) | wrong_length)[:MOST_ROWS_NAMED]
+        raise RecordError(
+            *[
+                Fault(f"row {first_row + row}", fault.message)
+                for row in rows
+                for fault in _faults(program, items[row].tolist(), scores[row].tolist())
+            ]
+        )
+    return items, codes
+
+
+def _faults(program: Program, items: list[int], scores: list[int]) -> tuple[Fault, ...]:
+    responses = [
+        {"item": program.items[item].id, "score": score}
+        for item, score in zip(items, scores, strict=True)
+        if item >= 0
+    ]
+    try:
+        check_record({"id": "-", "responses": responses}, {program.id: program}, program.id)
+    except RecordError as error:
+        return error.faults
+    raise AssertionError("The screen refused a row that the validation accepts.")
+
+
+def _columns(batch: Scores, band: bool) -> Iterator[tuple[str, NDArray[Any]]]:
+    levels = [*(level.name for level in batch.program.scale.levels), None]
+    yield "number_correct", batch.raw
+    yield "max_score", batch.max_score
+    yield "reported_scaled", batch.reported.scaled
+    if band:
+        yield "reported_band_low", batch.band[0]
+        yield "reported_band_high", batch.band[1]
+    yield "reported_level", np.array(levels, dtype=object)[batch.level]
+    for name, measure in batch.measures.items():
+        yield f"{name}_theta", measure.points.theta
+        yield f"{name}_se", measure.se
+        yield f"{name}_true_score", measure.points.true_score
+        yield f"{name}_true_score_se", measure.true_score_se
+        yield f"{name}_scaled", measure.scaled
+        yield f"{name}_scaled_se", measure.scaled_se
+        yield f"{name}_status", _STATUSES[measure.points.status]
+    flags = np.full(len(batch.flags), "", dtype=object)
+    for row in batch.flags.nonzero()[0]:
+        flags[row] = ";".join(flag_names(int(batch.flags[row])))
+    yield "flags", flags
+
+
+_STATUSES = np.array(STATUS_NAMES, dtype=object)

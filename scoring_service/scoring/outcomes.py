@@ -1,0 +1,156 @@
+"""Records in, results and conversion tables out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from scoring_service.errors import Fault, RecordError
+from scoring_service.irt.estimates import Status
+from scoring_service.irt.grid import blocks
+from scoring_service.irt.models import Floats, Ints
+from scoring_service.programs import Program
+from scoring_service.programs.scale import Scale
+from scoring_service.records import Record, check_record
+from scoring_service.scoring.flags import flag_names
+from scoring_service.scoring.methods import Points
+from scoring_service.scoring.results import (
+    ConversionTable,
+    ProgramVersion,
+    Reported,
+    Result,
+    Score,
+    TableRow,
+)
+from scoring_service.scoring.scores import RESPONSES_AT_ONCE, Scores
+
+STATUS_NAMES = [status.name.lower() for status in Status]
+
+
+@dataclass(slots=True, eq=False)
+class Outcome:
+    """A record's result, and its place in the batch that holds the working."""
+
+    record: Record
+    result: Result
+    batch: Scores
+    index: int
+
+    @property
+    def points(self) -> Points:
+        """The score of record, before rounding."""
+        return self.batch.reported.points.take(np.array([self.index]))
+
+    def table_columns(self) -> tuple[Floats, Floats] | None:
+        """The true and the scaled score of each raw score, where there is a table."""
+        tables, scale = self.batch.tables, self.record.program.scale
+        if not tables:
+            return None
+        start = tables.starts[self.index]
+        rows = slice(start, start + self.result.max_score + 1)
+        # Where a curve is level, its last digit can waver.
+        true_scores = np.maximum.accumulate(tables.points.true_score[rows])
+        return true_scores, scale.limit(scale.round(tables.points.unrounded[rows]))
+
+    def table(self) -> ConversionTable:
+        result, program = self.result, self.record.program
+        if not (columns := self.table_columns()):
+            message = (
+                f"The score of record is {program.method}, which depends on which items were "
+                "right and not only on how many, so no conversion table holds. Use the report."
+            )
+            raise RecordError(Fault("/program", message))
+        raws = range(result.max_score + 1)
+        rows = map(TableRow, raws, _listed(columns[0]), shown(columns[1], program.scale))
+        return ConversionTable(result.id, result.program, result.number_correct, list(rows))
+
+
+def score(program: Program, record: Mapping[str, Any]) -> Result:
+    """Score one record. Raises RecordError, which names each faulty field."""
+    return _outcome(program, record).result
+
+
+def conversion_table(program: Program, record: Mapping[str, Any]) -> ConversionTable:
+    """The raw-to-scaled table of one record's own items. Raises RecordError."""
+    return _outcome(program, record).table()
+
+
+def _outcome(program: Program, record: Mapping[str, Any]) -> Outcome:
+    checked = check_record(record, {program.id: program}, only=program.id)
+    return score_records([checked], tables=True)[0]
+
+
+def score_records(records: Sequence[Record], tables: bool = False) -> list[Outcome]:
+    """Score records of any programs, in order. With `tables`, outcomes can give theirs."""
+    groups: dict[Program, list[Record]] = {}
+    for record in records:
+        groups.setdefault(record.program, []).append(record)
+    outcomes: dict[Record, Outcome] = {}
+    for program, group in groups.items():
+        for part in blocks(len(group), RESPONSES_AT_ONCE // program.length[1]):
+            some = group[part]
+            batch = Scores(program, *as_arrays(some), tables=tables)
+            results = _results(some, batch)
+            for index, record in enumerate(some):
+                outcomes[record] = Outcome(record, results[index], batch, index)
+    return [outcomes[record] for record in records]
+
+
+def as_arrays(records: Sequence[Record]) -> tuple[Ints, Ints]:
+    """Items padded with -1 and scores padded with 0, both (n_records, length)."""
+    lengths = np.array([len(record.items) for record in records])
+    given = np.arange(lengths.max()) < lengths[:, None]
+    items, scores = np.full(given.shape, -1), np.zeros(given.shape, dtype=np.intp)
+    items[given] = np.fromiter(chain.from_iterable([r.items for r in records]), np.intp)
+    scores[given] = np.fromiter(chain.from_iterable([r.scores for r in records]), np.intp)
+    return items, scores
+
+
+def shown(scaled: Floats, scale: Scale) -> list[Any]:
+    """Scaled scores as they are reported: integers on a scale of whole numbers."""
+    values = _listed(scaled)
+    return values if scale.decimals else [v if v is None else int(v) for v in values]
+
+
+def _listed(values: Floats) -> list[Any]:
+    return [value if value == value else None for value in values.tolist()]
+
+
+def _results(records: list[Record], batch: Scores) -> list[Result]:
+    program, scale = batch.program, batch.program.scale
+    by_method = [
+        map(
+            Score,
+            _listed(measure.points.theta),
+            _listed(measure.se),
+            _listed(measure.points.true_score),
+            _listed(measure.true_score_se),
+            shown(measure.scaled, scale),
+            _listed(measure.scaled_se),
+            [STATUS_NAMES[status] for status in measure.points.status.tolist()],
+        )
+        for measure in batch.measures.values()
+    ]
+    levels = [*(level.name for level in scale.levels), None]
+    version = ProgramVersion(program.id, program.digest)
+    results = []
+    for record, raw, most, low, high, level, flags, *scores in zip(
+        records,
+        batch.raw.tolist(),
+        batch.max_score.tolist(),
+        *[shown(end, scale) for end in batch.band],
+        batch.level.tolist(),
+        batch.flags.tolist(),
+        *by_method,
+        strict=True,
+    ):
+        named = dict(zip(program.methods, scores, strict=True))
+        band = None if low is None else (low, high)
+        reported = Reported(program.method, named[program.method].scaled, band, levels[level])
+        meta = record.fields.get("meta")
+        results.append(
+            Result(record.id, version, raw, most, reported, named, list(flag_names(flags)), meta)
+        )
+    return results

@@ -1,0 +1,154 @@
+"""Tables as people and spreadsheets save them."""
+
+import csv
+import io
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from scoring_service.errors import Fault, InputError, quoted
+
+SEPARATORS = ",;\t|"
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What Excel writes, with its own "CSV" last.
+ROWS_ABOVE_HEADER = 50
+ROWS_SAMPLED = 1000  # to learn whether a comma is the decimal mark
+EMPTY = frozenset({"", "NA", "N/A", "#N/A", "NaN", "NULL", "n/a", "nan", "null"})
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # 1,234: a fraction or a thousand?
+_FRACTION = re.compile(r"[+-]?\d*([.,])\d+([eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., \u00a0\u202f'])\d{3}(\1\d{3})*((?!\1)[.,]\d+)")
+
+
+class Row(NamedTuple):
+    number: int  # as a spreadsheet shows it
+    cells: list[str]  # one for each column, without surrounding spaces
+    problem: str = ""  # why the cells cannot be trusted
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    header: list[str]  # as written
+    columns: list[str]  # in lower case, with underscores for spaces
+    rows: Iterator[Row]  # read once; empty rows are left out
+    decimal_mark: str | None  # None where the file does not show it
+
+    def place(self, row: Row | None = None, column: str | None = None) -> str:
+        parts = [self.name, row and f"row {row.number}", column and f"column {column}"]
+        return ", ".join(filter(None, parts))
+
+    def number(self, cell: str) -> float:
+        """The number in a cell. Raises ValueError with a message for the user."""
+        text = cell.replace("\u2212", "-")
+        if (either := _EITHER.fullmatch(text)) and either[1] != (self.decimal_mark or "."):
+            raise ValueError(
+                f"{quoted(cell)} could be a fraction or thousands. "
+                "Use one decimal mark throughout, and no thousands separator."
+            )
+        if grouped := _GROUPED.fullmatch(text):
+            text = text.replace(grouped[1], "")
+        text = text.replace(",", ".")
+        if not _NUMBER.fullmatch(text) or not math.isfinite(value := float(text)):
+            raise ValueError(f"{quoted(cell)} is not a number. Enter one, such as 0.25.")
+        return value
+
+
+def decode(data: bytes, name: str) -> str:
+    import charset_normalizer
+
+    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
+    if match is None:
+        raise InputError(Fault(name, "Is not text in a known encoding. Save it as UTF-8."))
+    return str(match)
+
+
+def open_table(path: Path, required: Sequence[str]) -> Table:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(Fault(str(path), f"Cannot be read: {error.strerror}.")) from error
+    return read_table(io.StringIO(decode(data, str(path)), newline=""), str(path), required)
+
+
+def read_table(lines: Iterable[str], name: str, required: Sequence[str]) -> Table:
+    """Read a table whose header is the first row that names the required columns."""
+    lines = iter(lines)
+    for n_above, line in enumerate(itertools.islice(lines, ROWS_ABOVE_HEADER + 1)):  # noqa: B007
+        if set(required) <= {column_name(cell) for cell in re.split(f"[{SEPARATORS}]", line)}:
+            break
+    else:
+        wanted = " and ".join(map(repr, required))
+        raise InputError(Fault(name, f"Has no header row. Add one that names {wanted}."))
+
+    separator = max(SEPARATORS, key=line.count)
+    reader = csv.reader(
+        itertools.chain([line], lines), delimiter=separator, skipinitialspace=True, strict=False
+    )
+    cells = _numbered(reader, name, first=n_above + 1)
+    header = [cell.strip() for cell in next(cells)[1]]
+    columns = [column_name(cell) for cell in header]
+    for index, column in enumerate(columns):
+        if column and columns.index(column) < index:
+            place = f"{name}, row {n_above + 1}"
+            raise InputError(Fault(place, f"Has two columns {quoted(column)}. Keep one."))
+    rows = _rows(cells, columns)
+    sample = list(itertools.islice(rows, ROWS_SAMPLED))
+    named = [index for index, column in enumerate(columns) if column]
+    return Table(
+        name,
+        [header[index] for index in named],
+        [columns[index] for index in named],
+        itertools.chain(sample, rows),
+        _decimal_mark(sample, separator),
+    )
+
+
+def column_name(cell: str) -> str:
+    return "_".join(cell.strip().strip('"').casefold().split())
+
+
+def _numbered(
+    reader: Iterator[list[str]], name: str, first: int
+) -> Iterator[tuple[int, list[str]]]:
+    number = first - 1
+    try:
+        for number, cells in enumerate(reader, first):
+            yield number, cells
+    except csv.Error as error:
+        message = f"Cannot be read ({error}). Look for a quotation mark that is not closed."
+        raise InputError(Fault(f"{name}, row {number + 1}", message)) from error
+
+
+def _rows(cells: Iterator[tuple[int, list[str]]], columns: list[str]) -> Iterator[Row]:
+    """Rows of the named columns. An unnamed first column holds R's or pandas's row labels."""
+    named = [index for index, column in enumerate(columns) if column]
+    first, width = named[0], named[-1] + 1
+    gaps = [index for index in range(first, width) if not columns[index]]
+    for number, row in cells:
+        row = list(map(str.strip, row))
+        if not any(row):
+            continue
+        problem = ""
+        if len(row) < width or any(row[width:]):
+            problem = (
+                f"Has {len(row)} cells under a header of {width}. Give every column a cell, "
+                "and put quotation marks around a cell that holds the separator."
+            )
+            row += [""] * width
+        elif any(row[index] for index in gaps):
+            problem = "Has a value in a column with no name. Name the column or delete it."
+        yield Row(number, [row[index] for index in named] if gaps else row[first:width], problem)
+
+
+def _decimal_mark(sample: list[Row], separator: str) -> str | None:
+    cells = {cell for row in sample for cell in row.cells}
+    fractions = filter(None, map(_FRACTION.fullmatch, cells))
+    marks = {match[1] for match in fractions if not _EITHER.fullmatch(match[0])}
+    if not marks and separator == ";":
+        marks = {match[1] for match in map(_EITHER.fullmatch, cells) if match}
+    return marks.pop() if len(marks) == 1 else None
