@@ -87,8 +87,8 @@ def _places(member: np.ndarray) -> Ints:
 def total(terms: np.ndarray) -> np.ndarray:
     """Sum over the first axis, in order. (NumPy would add a lone column pairwise.)"""
     if terms.shape[-1] == 1:
-        return np.add.accumulate(terms)[-1]  # type: ignore[no-any-return]
-    return np.add.reduce(terms)  # type: ignore[no-any-return]
+        return np.add.accumulate(terms)[-1]
+    return np.add.reduce(terms)
 
 
 class _Batch:

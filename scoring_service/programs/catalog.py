@@ -14,6 +14,11 @@ def demo_tables() -> Path:
     return package / "tables" if (package / "tables").is_dir() else package.parent / "tables"
 
 
+def _subfolders(folder: Path) -> list[Path]:
+    found = sorted(folder.glob("*"))
+    return [path for path in found if path.is_dir() and not path.name.startswith((".", "__"))]
+
+
 class Catalog(Mapping[str, Program]):
     """Programs by id. Each is read when it is first wanted, and then kept."""
 
@@ -24,15 +29,12 @@ class Catalog(Mapping[str, Program]):
         if (folder / "program.toml").exists():
             self._folders = {folder.resolve().name: folder}
         else:
-            self._folders = {
-                path.name: path
-                for path in sorted(folder.iterdir())
-                if path.is_dir() and not path.name.startswith((".", "__"))
-            }
+            self._folders = {path.name: path for path in _subfolders(folder)}
         if not self._folders:
             message = "Holds no program. Make a folder in it with program.toml and pool.csv."
             raise ProgramError(Fault(str(folder), message))
         self._programs: dict[str, Program] = {}
+        self._versions: dict[str, dict[str, Program]] = {}
 
     def __getitem__(self, program_id: str) -> Program:
         if program_id not in self._programs:
@@ -48,12 +50,28 @@ class Catalog(Mapping[str, Program]):
     def __len__(self) -> int:
         return len(self._folders)
 
+    @property
+    def is_demo(self) -> bool:
+        return self.folder.resolve() == demo_tables()
+
+    def versions(self, program_id: str) -> dict[str, Program]:
+        """A program and its earlier versions, by digest. Each is a folder in `versions`."""
+        if program_id not in self._versions:
+            found = [load_program(path, program_id=program_id) for path in self._kept(program_id)]
+            found.append(self[program_id])
+            self._versions[program_id] = {program.digest: program for program in found}
+        return self._versions[program_id]
+
+    def _kept(self, program_id: str) -> list[Path]:
+        return _subfolders(self._folders[program_id] / "versions")
+
     def check(self) -> None:
-        """Read every program. Raises ProgramError with the faults of them all."""
+        """Read every program and version. Raises ProgramError with the faults of them all."""
         faults: list[Fault] = []
         for program_id in self:
             try:
                 self[program_id]
+                self.versions(program_id)
             except ProgramError as error:
                 faults += error.faults
         if faults:

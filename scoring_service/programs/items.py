@@ -22,7 +22,7 @@ OTHER_NAMES = {
 }
 LEAST_SLOPE, GREATEST_SLOPE = 0.001, 50  # scaling constant included
 FARTHEST_DIFFICULTY = 100
-MOST_STEPS = 50
+MOST_STEPS = 30
 LARGEST_POOL = 100_000
 
 _STEP = re.compile(r"b([1-9]\d?)")

@@ -10,6 +10,7 @@ from scoring_service.irt.pool import Pool
 from scoring_service.irt.reference import Reference
 from scoring_service.programs.digest import digest, item_rows
 from scoring_service.programs.items import ItemFile, ItemStatus, check_same_models, read_items
+from scoring_service.programs.presentation import build_presentation
 from scoring_service.programs.program import Program
 from scoring_service.programs.rules import EQUATED, MLE, Rules, place, read_rules
 from scoring_service.programs.scale import build_scale, read_scale_table
@@ -43,14 +44,15 @@ def load_program(folder: str | os.PathLike[str], *, program_id: str | None = Non
         reference = Reference(Pool([item.curve for item in reference_file.items if item.curve]))
     if pool and reference_file:
         check_same_models(pool, reference_file, faults)
-    n_faults = len(faults)
+    n_faults, max_score = len(faults), reference.max_score if reference else None
     if (folder / "scale.csv").exists():
         with _collecting(faults):
-            table = read_scale_table(folder / "scale.csv", reference and reference.max_score)
+            table = read_scale_table(folder / "scale.csv", max_score)
     if {"scale", "levels"} <= rules.keys() and len(faults) == n_faults:
         with _collecting(faults):
             if reference or "slope" in rules["scale"]:
-                scale = build_scale(rules, table, reference.max_score if reference else 1, toml)
+                scale = build_scale(rules, table, max_score or 1, toml)
+    presentation = build_presentation(rules, toml, faults)
     faults += _conflicts(folder, rules, pool)
     if faults or not (pool and scale):
         raise ProgramError(*faults)
@@ -63,17 +65,20 @@ def load_program(folder: str | os.PathLike[str], *, program_id: str | None = Non
     }
     methods = [MLE, *([EQUATED] if reference else []), scoring["method"], *scoring["also"]]
     return Program(
-        id=program_id or Path(os.path.abspath(folder)).name,
+        id=program_id or (folder.resolve() if folder.name in ("", "..") else folder).name,
         title=rules["title"],
         digest=digest(declared, files),
         folder=folder,
+        scaling_constant=constant,
         length=rules["length"],
         method=scoring["method"],
         methods=tuple(dict.fromkeys(methods)),
         theta_bounds=bounds,
         items=tuple(pool.items),
+        reference_items=tuple(reference_file.items) if reference_file else (),
         reference=reference,
         scale=scale,
+        presentation=presentation,
     )
 
 

@@ -11,6 +11,7 @@ from scoring_service.irt.models import Bools
 from scoring_service.irt.pool import Pool
 from scoring_service.irt.reference import Reference
 from scoring_service.programs.items import ItemStatus, PoolItem
+from scoring_service.programs.presentation import Presentation
 from scoring_service.programs.rules import EQUATED
 from scoring_service.programs.scale import Scale
 
@@ -23,13 +24,16 @@ class Program:
     title: str
     digest: str
     folder: Path
+    scaling_constant: float
     length: tuple[int, int]  # the least and the most items in a finished test
     method: str  # the score of record
     methods: tuple[str, ...]  # every method that a result gives
     theta_bounds: tuple[float, float]
     items: tuple[PoolItem, ...]  # the rows of pool.csv
+    reference_items: tuple[PoolItem, ...]
     reference: Reference | None
     scale: Scale
+    presentation: Presentation
 
     def __repr__(self) -> str:
         return f"<Program {self.id} {self.digest}>"  # Parameters and keys stay out of logs.

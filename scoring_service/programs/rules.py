@@ -9,7 +9,7 @@ from marshmallow import ValidationError, fields, validate
 
 from scoring_service.errors import Fault, ProgramError, flatten, quoted
 from scoring_service.schemas import Schema, Text, one_of, required
-from scoring_service.tabular import decode
+from scoring_service.tabular import read_text
 
 MLE = "mle"
 EQUATED = "equated_number_correct"
@@ -35,6 +35,18 @@ class Number(fields.Float):
         return float(value)
 
 
+class Count(fields.Integer):
+    def __init__(self, low: int, high: int, **options: Any) -> None:
+        error = "{input} is out of range. Use a whole number from {min} to {max}."
+        super().__init__(strict=True, validate=validate.Range(low, high, error=error), **options)
+
+
+class Switch(fields.Boolean):
+    def __init__(self, **options: Any) -> None:
+        messages: dict[str, Any] = {"invalid": "Must be true or false, without quotes."}
+        super().__init__(truthy={True}, falsy={False}, error_messages=messages, **options)
+
+
 class Interval(fields.Field[tuple[float, float]]):
     """[low, high] on the theta scale."""
 
@@ -43,7 +55,7 @@ class Interval(fields.Field[tuple[float, float]]):
     ) -> tuple[float, float]:
         if not isinstance(value, list) or len(value) != 2:
             raise ValidationError("Must be two numbers. Write it as [-6, 6].")
-        low, high = map(Number(-WIDEST_THETA, WIDEST_THETA).deserialize, value)
+        low, high = (Number(-WIDEST_THETA, WIDEST_THETA).deserialize(end) or 0.0 for end in value)
         if high - low < 0.5:
             raise ValidationError("Is reversed or too narrow. Write the lower end first.")
         return low, high
@@ -87,6 +99,21 @@ class ScaleRules(Schema):
 class LevelRules(Schema):
     name = Text(80, **required('Name the level, as in name = "Pass".'))
     start = Number(data_key="from")
+    description = Text(600)
+
+
+class ReportRules(Schema):
+    organization = Text(120)
+    logo = Text(200)
+    color = fields.String(
+        validate=validate.Regexp(r"#[0-9a-fA-F]{6}\Z", error='Must be a color such as "#1f4e79".')
+    )
+    page_size = fields.String(validate=one_of("a4", "letter"))
+    fonts = fields.List(Text(200))
+    challenge = Text(1000)
+    show_answers = Switch()
+    link_days = Count(1, 36_500)
+    wording = fields.Dict(values=Text(1000))
 
 
 class ProgramRules(Schema):
@@ -98,15 +125,13 @@ class ProgramRules(Schema):
     scoring = section(ScoringRules)
     scale = section(ScaleRules)
     levels = fields.List(fields.Nested(LevelRules), load_default=list)
+    report = section(ReportRules)
 
 
 def read_rules(path: Path, faults: list[Fault]) -> tuple[Rules, Rules]:
     """The rules as they were declared, and those that are valid with the defaults added."""
     try:
-        declared = tomllib.loads(decode(path.read_bytes(), str(path)))
-    except OSError as error:
-        message = f"Cannot be read: {error.strerror}. Every program folder needs one."
-        raise ProgramError(Fault(str(path), message)) from error
+        declared = tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ProgramError(Fault(str(path), f"Is not valid TOML: {error}.")) from error
     try:

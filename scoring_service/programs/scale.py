@@ -54,6 +54,11 @@ class Scale:
         """The row of the table from which each true score is interpolated."""
         return self.raw[1:-1].searchsorted(true_score, side="right")
 
+    def rows_around(self, true_score: float) -> list[float]:
+        """The raw and scaled score of the row below, then of the row above."""
+        row = int(self.segment(np.asarray(true_score)))
+        return [float(column[at]) for at in (row, row + 1) for column in (self.raw, self.scaled)]
+
     def of_true_score(self, true_score: Floats) -> tuple[Floats, Floats]:
         """The unrounded scaled score, and the table's slope there."""
         row = self.segment(true_score)

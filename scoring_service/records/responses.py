@@ -31,7 +31,7 @@ class _ResponseError(Exception):
 def check_responses(
     program: Program, responses: list[Any], faults: list[Fault]
 ) -> tuple[list[int], list[int]]:
-    """Each response's row in the pool, and its score or Code."""
+    """Each response's row in the pool, and its score or Code. Tidies `responses` in place."""
     plain = program.plain_items
     items: list[int] = []
     scores: list[int] = []
@@ -44,6 +44,7 @@ def check_responses(
         if not ordinary:
             try:
                 item, score = _check_response(program, response)
+                responses[position] = _tidied(response)
             except _ResponseError as error:
                 where = f"/responses/{position}/{error.field}".rstrip("/")
                 faults.append(Fault(where, error.message))
@@ -125,6 +126,19 @@ def _check_response(program: Program, response: Any) -> tuple[int, int]:
         raise _ResponseError("answer", said)
     said = f"{name} has no score or answer. Give one, or the status omitted or not_reached."
     raise _ResponseError("score", said)
+
+
+def _tidied(response: Mapping[str, Any]) -> dict[str, Any]:
+    """A valid response in its one spelling, for the receipt's commitment."""
+    return {
+        name: str(value)
+        if name in ("item", "answer")
+        else value
+        if name == "status"
+        else int(value)
+        for name, value in response.items()
+        if value is not None and (name, value) != ("status", "answered")
+    }
 
 
 def _item_index(program: Program, item_id: Any) -> int:

@@ -30,12 +30,14 @@ class Identifier(Text):
         return super()._deserialize(str(value) if type(value) is int else value, attr, data)
 
 
-class Day(fields.Date):
+class Day(fields.String):
+    """A date, kept in its one ISO spelling."""
+
     def _deserialize(
         self, value: Any, attr: str | None, data: Mapping[str, Any] | None, **_: Any
-    ) -> date:
+    ) -> str:
         try:
-            return value if type(value) is date else date.fromisoformat(value)
+            return (value if type(value) is date else date.fromisoformat(value)).isoformat()
         except (TypeError, ValueError):
             message = f"{quoted(value)} is not a date. Write it as 2026-11-03."
             raise ValidationError(message) from None
@@ -108,7 +110,7 @@ class RecordSchema(Schema):
 
     program = Identifier(allow_none=True, metadata={"description": "An id from /v1/programs."})
     id = Identifier(**required("Give each record an id."))
-    taken_on = Day(allow_none=True)
+    taken_on = Day(allow_none=True, metadata={"format": "date"})
     candidate = fields.Nested(CandidateSchema, allow_none=True)
     responses = Responses(
         **required("List the items in the order given, each with its score."),

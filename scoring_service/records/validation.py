@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 from marshmallow import ValidationError
@@ -24,7 +23,7 @@ class Record:
     fields: dict[str, Any]  # all that the record held, as the schema loaded it
 
     @property
-    def taken_on(self) -> date | None:
+    def taken_on(self) -> str | None:
         return self.fields.get("taken_on")
 
     @property

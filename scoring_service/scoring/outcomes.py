@@ -15,7 +15,6 @@ from scoring_service.programs import Program
 from scoring_service.programs.scale import Scale
 from scoring_service.records import Record, check_record
 from scoring_service.scoring.flags import flag_names
-from scoring_service.scoring.methods import Points
 from scoring_service.scoring.results import (
     ConversionTable,
     ProgramVersion,
@@ -37,11 +36,6 @@ class Outcome:
     result: Result
     batch: Scores
     index: int
-
-    @property
-    def points(self) -> Points:
-        """The score of record, before rounding."""
-        return self.batch.reported.points.take(np.array([self.index]))
 
     def table_columns(self) -> tuple[Floats, Floats] | None:
         """The true and the scaled score of each raw score, where there is a table."""

@@ -13,7 +13,7 @@ class _Json:
 
     def as_dict(self) -> dict[str, Any]:
         """The JSON as plain dictionaries and lists."""
-        return orjson.loads(self.as_json())  # type: ignore[no-any-return]
+        return orjson.loads(self.as_json())
 
 
 @dataclass
@@ -55,6 +55,9 @@ class Result(_Json):
     scores: dict[str, Score]
     flags: list[str]
     meta: dict[str, Any] | None = None
+    receipt: str | None = None
+    salt: str | None = None  # opens the receipt's commitment to the record
+    links: dict[str, str] | None = None
 
 
 @dataclass

@@ -8,12 +8,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from scoring_service.errors import Fault, InputError, quoted
 
 SEPARATORS = ",;\t|"
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What Excel writes, with its own "CSV" last.
+NOT_TEXT = "Is not text in one known encoding. Save it as UTF-8."
 ROWS_ABOVE_HEADER = 50
 ROWS_SAMPLED = 1000  # to learn whether a comma is the decimal mark
 EMPTY = frozenset({"", "NA", "N/A", "#N/A", "NaN", "NULL", "n/a", "nan", "null"})
@@ -58,21 +59,35 @@ class Table:
         return value
 
 
-def decode(data: bytes, name: str) -> str:
-    import charset_normalizer
+def text_of(stream: BinaryIO, name: str) -> io.TextIOWrapper:
+    """A seekable stream as text, in the encoding of its first block that is not ASCII."""
+    blocks = iter(lambda: stream.read(1 << 16) + stream.readline(1 << 20), b"")
+    sample = next((block for block in blocks if not block.isascii()), b"")
+    stream.seek(0)
+    encoding = "utf_8"
+    if sample:
+        import charset_normalizer
 
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
-    if match is None:
-        raise InputError(Fault(name, "Is not text in a known encoding. Save it as UTF-8."))
-    return str(match)
+        if len(sample) % 2 and sample.endswith(b"\n"):  # Half of a UTF-16 line end.
+            sample = sample[:-1]
+        match = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS).best()
+        if match is None:
+            raise InputError(Fault(name, NOT_TEXT))
+        encoding = match.encoding
+    return io.TextIOWrapper(stream, encoding.replace("utf_8", "utf_8_sig"), newline="")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return text_of(io.BytesIO(path.read_bytes()), str(path)).read()
+    except OSError as error:
+        raise InputError(Fault(str(path), f"Cannot be read: {error.strerror}.")) from error
+    except UnicodeError as error:
+        raise InputError(Fault(str(path), NOT_TEXT)) from error
 
 
 def open_table(path: Path, required: Sequence[str]) -> Table:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(Fault(str(path), f"Cannot be read: {error.strerror}.")) from error
-    return read_table(io.StringIO(decode(data, str(path)), newline=""), str(path), required)
+    return read_table(io.StringIO(read_text(path), newline=""), str(path), required)
 
 
 def read_table(lines: Iterable[str], name: str, required: Sequence[str]) -> Table:

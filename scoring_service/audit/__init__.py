@@ -1,0 +1,1 @@
+"""Recompute a result, compare, and show the working."""

@@ -1,0 +1,1 @@
+"""Many records: read in chunks, worked on in order, each failure in its place."""

@@ -1,0 +1,78 @@
+"""Entries to records, with a Failure in place of each that is faulty."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import orjson
+
+from scoring_service.errors import Fault, RecordError
+from scoring_service.formats.entries import Entry, Reading
+from scoring_service.records import Record, check_record
+from scoring_service.records.schema import LONGEST_ID
+
+T = TypeVar("T")
+
+
+def problem(faults: Iterable[Fault], status: int = 422) -> dict[str, Any]:
+    """Faults in an input as an RFC 9457 problem document."""
+    faults = list(faults)
+    return {
+        "type": "/docs#invalid-input",
+        "title": "The input is not valid",
+        "status": status,
+        "detail": " ".join(map(str, faults)),
+        "errors": [
+            {
+                "pointer" if fault.where[:1] in "/" else "source": fault.where,
+                "detail": fault.message,
+            }
+            for fault in faults
+        ],
+    }
+
+
+@dataclass(frozen=True)
+class Failure:
+    id: str | None
+    source: str
+    faults: tuple[Fault, ...]
+
+    def __str__(self) -> str:
+        return " ".join(
+            f"{self.source}{', ' * bool(fault.where)}{fault.where}: {fault.message}"
+            if fault.where[:1] in "/"
+            else str(fault)
+            for fault in self.faults
+        )
+
+    def as_json(self) -> bytes:
+        return orjson.dumps(
+            {"id": self.id, "error": problem(self.faults) | {"source": self.source}}
+        )
+
+
+def failure(entry: Entry, data: Any, error: RecordError) -> Failure:
+    given = data.get("id") if isinstance(data, dict) else None
+    named = str(given)[:LONGEST_ID] if isinstance(given, str | int) else None
+    return Failure(named, entry.source, error.faults)
+
+
+def checked(entries: Sequence[Entry], reading: Reading) -> list[Record | Failure]:
+    records: list[Record | Failure] = []
+    for entry in entries:
+        data = entry.data
+        try:
+            data = entry.parsed()
+            records.append(check_record(data, reading.programs, reading.only))
+        except RecordError as error:
+            records.append(failure(entry, data, error))
+    return records
+
+
+def on_sound(
+    work: Callable[[list[Record]], Iterable[T]], records: list[Record | Failure]
+) -> list[T | Failure]:
+    """Do one piece of work on all the sound records together, and keep the order."""
+    done = iter(work([record for record in records if isinstance(record, Record)]))
+    return [record if isinstance(record, Failure) else next(done) for record in records]

@@ -1,0 +1,71 @@
+"""The work done on each chunk of records. A job can be sent to another process."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from scoring_service.batch.checking import Failure, checked, failure, on_sound
+from scoring_service.errors import RecordError
+from scoring_service.formats.entries import Entry, Reading
+from scoring_service.scoring import ConversionTable, Outcome, score_records
+
+if TYPE_CHECKING:
+    from scoring_service.reports.description import Report
+    from scoring_service.reports.issuing import Issuer
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Scoring(Generic[T]):
+    """Score each entry, sign it if there is an issuer, and make something of the outcome."""
+
+    reading: Reading
+    make: Callable[[Outcome], T]
+    tables: bool = False
+    issuer: "Issuer | None" = None
+
+    def __call__(self, entries: Sequence[Entry]) -> list[T | Failure]:
+        score = partial(score_records, tables=self.tables or bool(self.issuer))
+        made: list[T | Failure] = []
+        outcomes = on_sound(score, checked(entries, self.reading))
+        for entry, outcome in zip(entries, outcomes, strict=True):
+            if isinstance(outcome, Failure):
+                made.append(outcome)
+                continue
+            if self.issuer:
+                self.issuer.issue(outcome)
+            try:
+                made.append(self.make(outcome))
+            except RecordError as error:
+                made.append(failure(entry, outcome.record.fields, error))
+        return made
+
+
+def result_json(outcome: Outcome) -> bytes:
+    return outcome.result.as_json()
+
+
+def table_json(outcome: Outcome) -> bytes:
+    return outcome.table().as_json()
+
+
+def table_of(outcome: Outcome) -> ConversionTable:
+    return outcome.table()
+
+
+def table_report(outcome: Outcome) -> "Report":
+    from scoring_service.reports.documents import report_of
+
+    outcome.table()  # Refuses a record that has none.
+    return report_of(outcome)
+
+
+def table_rows(made: Sequence[dict[str, Any] | Failure]) -> list[dict[str, Any]]:
+    return [{"id": one.id, "error": str(one)} if isinstance(one, Failure) else one for one in made]
+
+
+def json_lines(made: Sequence[Any]) -> bytes:
+    """JSON, or things that give theirs, one to a line."""
+    return b"".join([(one if type(one) is bytes else one.as_json()) + b"\n" for one in made])

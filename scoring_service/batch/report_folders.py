@@ -1,0 +1,51 @@
+"""A folder of PDF reports, with an index from each record to its file."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from scoring_service.batch.checking import Failure
+from scoring_service.files import new_folder
+from scoring_service.reports.documents import report_of
+from scoring_service.reports.issuing import Issuer
+from scoring_service.reports.pdf import report_pdf
+from scoring_service.scoring import Outcome
+from scoring_service.tabular import csv_text
+from scoring_service.trust.receipts import receipt_hash
+
+INDEX = ["id", "candidate_id", "candidate_name", "file", "receipt_hash", "error"]
+
+
+@dataclass(frozen=True)
+class Printed:
+    id: str
+    candidate_id: str | None
+    candidate_name: str | None
+    receipt: str | None
+    pdf: bytes
+
+
+@dataclass(frozen=True)
+class Reporting:
+    issuer: Issuer | None
+
+    def __call__(self, outcome: Outcome) -> Printed:
+        pdf, record = report_pdf(report_of(outcome, self.issuer)), outcome.record
+        receipt = outcome.result.receipt
+        return Printed(record.id, record.candidate_id, record.candidate_name, receipt, pdf)
+
+
+def write_folder(path: Path, reports: Iterable[Printed | Failure]) -> None:
+    """Each file is named by its record's place in the input, so no two can collide."""
+    with new_folder(path) as folder, (folder / "index.csv").open("wb") as index:
+        index.write(csv_text([INDEX]).encode("utf-8-sig"))
+        for number, one in enumerate(reports, 1):
+            if isinstance(one, Failure):
+                row = [one.id, None, None, None, None, str(one)]
+            else:
+                name = f"{number:06}-{re.sub('[^A-Za-z0-9_-]+', '_', one.id)[:60]}.pdf"
+                (folder / name).write_bytes(one.pdf)
+                signed = one.receipt and receipt_hash(one.receipt)
+                row = [one.id, one.candidate_id, one.candidate_name, name, signed, None]
+            index.write(csv_text([row]).encode())

@@ -1,0 +1,126 @@
+"""Options that several commands share, and the objects that they name."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from scoring_service.errors import Fault, InputError, quoted, suggestion
+
+if TYPE_CHECKING:
+    from scoring_service.formats.entries import Reading
+    from scoring_service.programs import Catalog, Program
+    from scoring_service.trust.keyring import Keyring
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+PATH = click.Path(path_type=Path)
+INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+
+tables_option = click.option(
+    "--tables",
+    type=PATH,
+    envvar="SCORING_TABLES",
+    show_envvar=True,
+    metavar="DIR",
+    help="The folder of programs. By default, the demo programs.",
+)
+keys_option = click.option(
+    "--keys",
+    type=PATH,
+    envvar="SCORING_KEYS",
+    show_envvar=True,
+    metavar="FILE",
+    help="The keyring. By default, the one in your configuration folder.",
+)
+public_url_option = click.option(
+    "--public-url",
+    envvar="SCORING_PUBLIC_URL",
+    show_envvar=True,
+    default="",
+    metavar="URL",
+    help="The service's address as candidates reach it, for links and QR codes.",
+)
+
+
+def output_option(about: str, required: bool = False) -> Decorator:
+    return click.option("-o", "--output", type=PATH, required=required, metavar="OUT", help=about)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+reading_options = together(
+    tables_option,
+    click.option("--program", "only", metavar="ID", help="The program, if the file names none."),
+    click.option(
+        "--dot", type=click.Choice(["omitted", "not-given"]), help="What a cell of '.' means."
+    ),
+    click.option(
+        "--cells",
+        type=click.Choice(["scores", "answers"]),
+        help="What numbers in a wide table are, where the keys are numbers too.",
+    ),
+    click.option(
+        "--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date like 03/11/26."
+    ),
+    click.option(
+        "--carry",
+        multiple=True,
+        metavar="COLUMN",
+        help="A column of yours that looks like an item.",
+    ),
+)
+signing_options = together(
+    click.option("--sign", is_flag=True, help="Add a signed receipt, and the candidate's links."),
+    keys_option,
+    public_url_option,
+)
+
+
+def catalog_at(tables: Path | None) -> "Catalog":
+    from scoring_service.programs import Catalog, demo_tables
+
+    return Catalog(tables or demo_tables())
+
+
+def program_in(catalog: "Catalog", program_id: str) -> "Program":
+    if program_id not in catalog:
+        said = f"There is no program {quoted(program_id)} in {catalog.folder}."
+        raise InputError(Fault("--program", f"{said} {suggestion(program_id, catalog)}"))
+    return catalog[program_id]
+
+
+def reading_of(tables: Path | None, only: str | None, **choices: Any) -> "Reading":
+    from scoring_service.formats.entries import Reading
+
+    catalog = catalog_at(tables)
+    if only:
+        program_in(catalog, only)
+    return Reading(catalog, only, **choices)
+
+
+def keyring_path(keys: Path | None) -> Path:
+    return keys or Path(click.get_app_dir("scoring-service")) / "keyring.json"
+
+
+def keyring_at(keys: Path | None) -> "Keyring":
+    from scoring_service.trust.keyring import Keyring
+
+    return Keyring.read(keyring_path(keys))
+
+
+def refuse_overwriting(output: Path | None, *inputs: Path) -> None:
+    if (
+        output
+        and output.is_file()
+        and any(one.is_file() and output.samefile(one) for one in inputs)
+    ):
+        raise InputError(Fault(str(output), "Is also the input. Write to another file."))

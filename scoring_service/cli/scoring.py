@@ -1,0 +1,146 @@
+"""score, table and report: a file of records in, one thing for each out."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from scoring_service.cli import options
+from scoring_service.cli.streams import Account, format_of, progress, sink, source
+from scoring_service.errors import Fault, InputError
+
+if TYPE_CHECKING:
+    from scoring_service.formats.entries import Reading
+    from scoring_service.reports.issuing import Issuer
+
+
+@click.command()
+@click.argument("file", type=options.INPUT)
+@options.output_option("Write here: JSON Lines, or by suffix .csv.")
+@options.reading_options
+@options.signing_options
+def score(
+    file: Path, output: Path | None, sign: bool, keys: Path | None, public_url: str, **how: Any
+) -> None:
+    """Score each record in FILE: JSON, JSON Lines or CSV."""
+    from scoring_service.batch import jobs
+    from scoring_service.formats import result_tables, writers
+
+    options.refuse_overwriting(output, file)
+    kind, reading = format_of(output, writers.KINDS), options.reading_of(**how)
+    make = jobs.result_json if kind == "jsonl" else result_tables.result_row
+    job = jobs.Scoring(reading, make, issuer=_issuer(sign, keys, public_url))
+    account = Account("scored")
+    with sink(output) as out:
+        chunks = worked(job, file, reading, account)
+        if kind == "jsonl":
+            out.writelines(map(jobs.json_lines, chunks))
+        else:
+            writers.write_rows(out, kind, map(jobs.table_rows, chunks))
+    account.close()
+
+
+@click.command()
+@click.argument("file", type=options.INPUT)
+@options.output_option("Write here: JSON Lines, or by suffix .csv or .pdf.")
+@options.reading_options
+def table(file: Path, output: Path | None, **how: Any) -> None:
+    """Make each record's raw-to-scaled conversion table."""
+    import itertools
+
+    from scoring_service.batch import jobs
+    from scoring_service.batch.checking import Failure
+
+    options.refuse_overwriting(output, file)
+    kind, reading = format_of(output, ["csv", "pdf"]), options.reading_of(**how)
+    account = Account("tabled")
+    make = {"jsonl": jobs.table_json, "csv": jobs.table_of, "pdf": jobs.table_report}[kind]
+    chunks = worked(jobs.Scoring(reading, make, tables=True), file, reading, account)
+    sound = (one for one in itertools.chain.from_iterable(chunks) if not isinstance(one, Failure))
+    with sink(output) as out:
+        if kind == "jsonl":
+            out.writelines(map(jobs.json_lines, chunks))
+        elif kind == "csv":
+            from scoring_service.formats.result_tables import tables_csv
+
+            out.writelines(tables_csv(sound))
+        else:
+            from scoring_service.reports.pdf import MOST_TABLES, tables_pdf
+
+            reports = list(itertools.islice(sound, MOST_TABLES + 1))
+            if not reports:
+                account.close()
+            if len(reports) > MOST_TABLES:
+                said = f"One PDF holds at most {MOST_TABLES:,} tables. Use 'report' for a folder."
+                raise InputError(Fault(str(output), said))
+            out.write(tables_pdf(reports))
+    account.close()
+
+
+@click.command()
+@click.argument("file", type=options.INPUT)
+@options.output_option("A .pdf for one record, or a new folder for any number.", required=True)
+@options.reading_options
+@options.signing_options
+def report(
+    file: Path, output: Path, sign: bool, keys: Path | None, public_url: str, **how: Any
+) -> None:
+    """Make each record's PDF score report."""
+    import itertools
+
+    from scoring_service.batch.checking import Failure
+    from scoring_service.batch.jobs import Scoring
+    from scoring_service.batch.report_folders import Reporting, write_folder
+
+    if sign and not public_url:
+        said = "Is needed for the QR code. Give the address at which the service is reached."
+        raise InputError(Fault("--public-url", said))
+    reading, account = options.reading_of(**how), Account("reported")
+    job = Scoring(reading, Reporting(_issuer(sign, keys, public_url)), tables=True)
+    made = itertools.chain.from_iterable(worked(job, file, reading, account, size=25))
+    if output.suffix.lower() != ".pdf":
+        write_folder(output, made)
+    else:
+        first, *more = itertools.islice(made, 2)
+        if more:
+            said = "Is one PDF, but there are several records. Name a folder instead."
+            raise InputError(Fault(str(output), said))
+        if not isinstance(first, Failure):
+            with sink(output) as out:
+                out.write(first.pdf)
+    account.close()
+
+
+def _issuer(sign: bool, keys: Path | None, public_url: str) -> "Issuer | None":
+    if not sign:
+        return None
+    from scoring_service.reports.issuing import Issuer
+
+    return Issuer(options.keyring_at(keys), public_url)
+
+
+def worked(
+    job: Callable[[Any], list[Any]],
+    file: Path,
+    reading: "Reading",
+    account: Account,
+    size: int = 500,
+) -> Iterator[list[Any]]:
+    """The job's output for each chunk of the file's records, counted and with progress."""
+    import os
+
+    from scoring_service.batch.checking import Failure
+    from scoring_service.batch.running import run
+    from scoring_service.formats.record_files import read_entries
+
+    with source(file) as (stream, name):
+        length = os.fstat(stream.fileno()).st_size
+        with progress(file.name, length) as advance:
+            for chunk in run(job, read_entries(stream, name, reading), size):
+                failures = [one for one in chunk if isinstance(one, Failure)]
+                account.add(len(chunk) - len(failures), failures)
+                advance(stream.tell(), account.n_seen)
+                yield chunk
+    if not account.n_seen:
+        raise InputError(Fault(name, "Holds no records."))

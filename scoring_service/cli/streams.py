@@ -1,0 +1,117 @@
+"""A command's input, its output, its progress, and its account of what failed."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from scoring_service.errors import Fault, InputError
+from scoring_service.files import replacing
+
+MOST_FAILURES_SHOWN = 10
+
+
+@contextmanager
+def source(path: Path) -> Iterator[tuple[BinaryIO, str]]:
+    """A seekable stream, and its name for messages. `-` is standard input."""
+    with ExitStack() as stack:
+        is_stdin = str(path) == "-"
+        stream = sys.stdin.buffer if is_stdin else stack.enter_context(path.open("rb"))
+        if is_stdin or not stream.seekable():
+            copy = stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(stream, copy)
+            copy.seek(0)
+            stream = copy
+        yield stream, "standard input" if is_stdin else str(path)
+
+
+@contextmanager
+def sink(path: Path | None) -> Iterator[BinaryIO]:
+    """Standard output, or a file that appears only when it is whole."""
+    if path is None or str(path) == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        with replacing(path) as file:
+            yield file
+
+
+def format_of(output: Path | None, offered: Collection[str]) -> str:
+    """The output's suffix among those offered, or "jsonl"."""
+    suffix = output.suffix.lower().lstrip(".") if output else ""
+    if suffix in ("", "json", "jsonl", "ndjson", "txt", "out"):
+        return "jsonl"
+    if suffix not in offered:
+        remedy = f"End its name with one of: .jsonl, .{', .'.join(offered)}."
+        raise InputError(Fault(str(output), f"This command cannot write .{suffix}. {remedy}"))
+    return suffix
+
+
+@contextmanager
+def progress(label: str, total: float | None) -> Iterator[Callable[[float, int], None]]:
+    """Yields a function to call with the part of `total` done, and the count so far.
+
+    The bar is drawn on a terminal only, and not before a second call shows the work is long.
+    """
+    with ExitStack() as stack:
+        bars: list[Callable[[float, int], None]] = []
+        n_calls = 0
+
+        def advance(done: float, count: int) -> None:
+            nonlocal n_calls
+            n_calls += 1
+            if n_calls == 2 and sys.stderr.isatty():
+                bars.append(stack.enter_context(_bar(label, total)))
+            for bar in bars:
+                bar(done, count)
+
+        yield advance
+
+
+@contextmanager
+def _bar(label: str, total: float | None) -> Iterator[Callable[[float, int], None]]:
+    from rich.console import Console
+    from rich.progress import Progress, TextColumn
+
+    columns = [*Progress.get_default_columns(), TextColumn("{task.fields[count]:,} done")]
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(label, total=total, count=0)
+        yield lambda done, count: bar.update(task, completed=done, count=count)
+
+
+class Account:
+    """Counts the records, and tells the first failures on standard error."""
+
+    def __init__(self, verb: str) -> None:
+        self.verb, self.n_done, self.n_failed = verb, 0, 0
+
+    @property
+    def n_seen(self) -> int:
+        return self.n_done + self.n_failed
+
+    def add(self, n_done: int, failures: Collection[object]) -> None:
+        self.n_done += n_done
+        for failure in failures:
+            self.n_failed += 1
+            if self.n_failed <= MOST_FAILURES_SHOWN:
+                click.echo(printable(str(failure)), err=True)
+
+    def close(self) -> None:
+        """Say how it went, and exit with 1 if anything failed."""
+        if self.n_failed or self.n_seen > 1:
+            failed = f", {self.n_failed:,} not" if self.n_failed else ""
+            click.echo(f"{self.n_done:,} {self.verb}{failed}.", err=True)
+        if self.n_failed:
+            raise click.exceptions.Exit(1)
+
+
+def printable(text: str) -> str:
+    """Text that cannot drive a terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)

@@ -1,0 +1,48 @@
+"""Files that are either whole or absent."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from scoring_service.errors import Fault, InputError
+
+
+@contextmanager
+def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """Write under another name, and take the real one only when all is written."""
+    if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
+        with path.open("wb") as stream:
+            yield stream
+        return
+    path = path.resolve()
+    partial = path.with_name(f".{os.urandom(4).hex()}.partial")
+    if path.exists():
+        mode &= path.stat().st_mode
+    try:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            yield file
+        partial.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(partial)):
+            error.filename = str(path)
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Fill a folder under another name, and take the real one only when all is written."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(Fault(str(path), "Is not an empty folder. Name a new one."))
+    path = path.resolve()
+    partial = path.with_name(f".{os.urandom(4).hex()}.partial")
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

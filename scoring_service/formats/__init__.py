@@ -1,0 +1,1 @@
+"""Other programs' files: responses and item parameters in, results out."""

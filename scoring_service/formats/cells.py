@@ -1,0 +1,116 @@
+"""What one cell of a table of responses means."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+from functools import lru_cache, partial
+from typing import Any
+
+from scoring_service.errors import quoted
+from scoring_service.formats.entries import Reading
+from scoring_service.programs.items import PoolItem
+from scoring_service.records.schema import STATUSES
+from scoring_service.tabular import Table
+from scoring_service.tabular.reading import EMPTY, column_name
+
+DOTS = (".", "-")
+TRUTHS = {"true": 1, "false": 0}
+_YEAR_FIRST = re.compile(r"\d{4}")
+
+Part = dict[str, Any]  # some fields of a response; none for an item that was not given
+
+
+class CellError(Exception):
+    """A cell is unreadable or ambiguous. The message is for the user."""
+
+
+class CellReader:
+    def __init__(self, table: Table, reading: Reading, dates: list[str]) -> None:
+        """`dates` is a sample of the table's dates, which may show their order."""
+        self.table, self.reading = table, reading
+        self.part = lru_cache(maxsize=4096)(self._part)
+        self.day = lru_cache(maxsize=4096)(self._day)
+        self._plain = lru_cache(maxsize=4096)(partial(self._part, "score"))
+        shown = {next(iter(days)) for days in map(_readings, set(dates) - EMPTY) if len(days) == 1}
+        shown -= {"any"}
+        self._date_order = reading.date_order or (shown.pop() if len(shown) == 1 else None)
+
+    def reader(self, item: PoolItem) -> Callable[[str], Part]:
+        """The reader of an item's column, whose cells may be scores or answers."""
+        if not item.keys and item.curve:
+            return self._plain
+        return partial(self.part, "unsure" if any(map(str.isdecimal, item.keys)) else "either")
+
+    def number(self, cell: str) -> float:
+        try:
+            return self.table.number(cell)
+        except ValueError as error:
+            raise CellError(str(error)) from None
+
+    def _part(self, kind: str, cell: str) -> Part:
+        """`kind` is score, answer or status; either where a cell's look decides; or unsure."""
+        if cell in EMPTY:
+            return {}
+        if cell in DOTS:
+            if not self.reading.dot:
+                said = f"{quoted(cell)} can mean omitted or not given."
+                raise CellError(f"{said} Say which, with --dot omitted or --dot not-given.")
+            return {"status": "omitted"} if self.reading.dot == "omitted" else {}
+        word = column_name(cell).replace("-", "_")
+        if kind == "status" or word in STATUSES[1:]:
+            return {} if word == STATUSES[0] else {"status": word}
+        if kind == "score":
+            return {"score": TRUTHS[word] if word in TRUTHS else _whole(self.number(cell))}
+        try:
+            number = _whole(self.table.number(cell))
+        except ValueError:
+            return {"answer": cell}
+        if kind == "answer" or (kind != "score" and self.reading.cells == "answers"):
+            return {"answer": str(number) if isinstance(number, int) else cell}
+        if kind == "unsure" and not self.reading.cells:
+            said = f"{quoted(cell)} can be a score or an answer, since the item's key is a number."
+            raise CellError(f"{said} Say which, with --cells scores or --cells answers.")
+        return {"score": number}
+
+    def _day(self, cell: str) -> str:
+        days = _readings(cell)
+        if not days:
+            raise CellError(f"{quoted(cell)} is not a whole date. Write it as 2026-11-03.")
+        if day := days.get("any") or days.get(self._date_order or ""):
+            return day
+        if len(days) == 1 and not self.reading.date_order:
+            return next(iter(days.values()))
+        said = f"{quoted(cell)} can have the day or the month first."
+        raise CellError(f"{said} Say which, with --date-order dmy or --date-order mdy.")
+
+
+def _whole(number: float) -> float:
+    return int(number) if number.is_integer() else number
+
+
+def _readings(cell: str) -> dict[str, str]:
+    """The ISO date under each order that fits, or under "any" where the order is plain."""
+    from dateutil import parser
+
+    def read(dayfirst: bool = False) -> datetime:
+        # Two unlike defaults show whether any part of the date was left out.
+        first, second = (
+            parser.parse(cell[:100], default=datetime(*default), ignoretz=True, dayfirst=dayfirst)
+            for default in [(2000, 1, 1), (2004, 3, 3)]
+        )
+        if first.date() != second.date():
+            raise ValueError(cell)
+        return first
+
+    try:
+        by_month = read()
+        plain = _YEAR_FIRST.match(cell) or re.search("[A-Za-z]{3}", cell)
+        by_day = by_month if plain else read(dayfirst=True)
+    except (ValueError, OverflowError):
+        return {}
+    days = {"dmy": by_day.date().isoformat(), "mdy": by_month.date().isoformat()}
+    if plain or by_day.day == by_day.month or re.match(r"\d+\.\d+\.", cell):
+        return {"any": days["dmy"]}
+    if by_day != by_month:
+        return days
+    return {"dmy" if cell.lstrip("0").startswith(str(by_day.day)) else "mdy": days["dmy"]}

@@ -1,0 +1,44 @@
+"""What every reader of records yields, and the choices that a file cannot make itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import orjson
+
+from scoring_service.errors import Fault, RecordError
+from scoring_service.programs import Program
+
+
+class Entry(NamedTuple):
+    """One record before validation."""
+
+    source: str  # the file, with the line or row
+    data: Any  # JSON text, or a mapping
+    faults: tuple[Fault, ...] = ()  # what its reader has already found wrong
+
+    def parsed(self) -> Any:
+        """The record as plain data. Raises RecordError."""
+        if self.faults:
+            raise RecordError(*self.faults)
+        return parse_json(self.data) if isinstance(self.data, str) else self.data
+
+
+def parse_json(text: str | bytes) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        raise RecordError(Fault("", f"Is not valid JSON: {error}. Correct it there.")) from None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read records."""
+
+    programs: Mapping[str, Program]
+    only: str | None = None  # the program of records that name none
+    dot: Literal["omitted", "not-given"] | None = None  # what a cell of "." means
+    cells: Literal["scores", "answers"] | None = None  # what numbers are, where keys are numbers
+    date_order: Literal["dmy", "mdy"] | None = None
+    carry: tuple[str, ...] = ()  # columns that are the user's own, however like items they look
+    scratch: str = ""  # SQLite's store while a long table is sorted: a temporary file, or :memory:

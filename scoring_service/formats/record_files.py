@@ -1,0 +1,96 @@
+"""A file of records in any format, as a stream of entries."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, TextIO
+
+import orjson
+
+from scoring_service.errors import Fault, InputError
+from scoring_service.formats.entries import Entry, Reading
+from scoring_service.formats.record_tables import table_entries
+from scoring_service.tabular import read_table, text_of
+from scoring_service.tabular.reading import NOT_TEXT
+
+LONGEST_LINE = 4_000_000  # characters
+LONGEST_DOCUMENT = 100_000_000  # characters of JSON that is not one record to a line
+
+
+def read_entries(stream: BinaryIO, name: str, reading: Reading) -> Iterator[Entry]:
+    """The records in a seekable stream. Its content decides the format, not its name."""
+    with _as_text(stream, name) as (text, start):
+        if start in ("{", "["):
+            yield from json_entries(text, name)
+        elif start:
+            yield from table_entries(read_table(_lines(text, name), name, ["id"]), reading)
+
+
+def read_results(stream: BinaryIO, name: str) -> Iterator[Entry]:
+    with _as_text(stream, name) as (text, start):
+        if start not in ("{", "["):
+            said = "Is not results as JSON Lines. Give them as the service or 'score' wrote them."
+            raise InputError(Fault(name, said))
+        yield from json_entries(text, name)
+
+
+@contextmanager
+def _as_text(stream: BinaryIO, name: str) -> Iterator[tuple[TextIO, str]]:
+    """The stream's text and its first visible character. The stream stays open."""
+    text = text_of(stream, name)
+    try:
+        start = text.read(4096).lstrip()[:1]
+        text.seek(0)
+        yield text, start
+    except UnicodeError as error:
+        raise InputError(Fault(name, NOT_TEXT)) from error
+    finally:
+        if not stream.closed:
+            text.detach()
+
+
+def json_entries(text: TextIO, name: str) -> Iterator[Entry]:
+    """JSON Lines, or one JSON document: an object, or a list of them."""
+    if _is_document(text):
+        yield from _document(text.read(LONGEST_DOCUMENT + 1), name)
+        return
+    for number, line in enumerate(_lines(text, name), 1):
+        if not line.isspace():
+            yield Entry(f"{name}, line {number}", line)
+
+
+def _is_document(text: TextIO) -> bool:
+    """In JSON Lines, one of the first two lines is a whole object even if the other is cut."""
+    lines = filter(str.strip, iter(lambda: text.readline(LONGEST_LINE), ""))
+    opening = [line.rstrip() for line in itertools.islice(lines, 2)]
+    text.seek(0)
+    if not opening or opening[0].endswith("["):
+        return bool(opening)
+    whole = (line.startswith("{") and line.count("{") == line.count("}") for line in opening)
+    return not any(
+        is_whole and line.endswith("}") for is_whole, line in zip(whole, opening, strict=True)
+    )
+
+
+def _document(text: str, name: str) -> Iterator[Entry]:
+    if len(text) > LONGEST_DOCUMENT:
+        said = f"Is one JSON document of over {LONGEST_DOCUMENT // 10**6} MB."
+        raise InputError(Fault(name, f"{said} Write it as JSON Lines, a record to a line."))
+    try:
+        document = orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        place = f"{name}, line {error.lineno}, column {error.colno}"
+        raise InputError(Fault(place, f"Is not valid JSON: {error.msg}. Correct it.")) from None
+    if not isinstance(document, list):
+        yield Entry(name, document)
+        return
+    for number, data in enumerate(document, 1):
+        yield Entry(f"{name}, record {number}", data if isinstance(data, dict) else [data])
+
+
+def _lines(text: TextIO, name: str) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
+        if len(line) == LONGEST_LINE:
+            said = f"Is over {LONGEST_LINE // 10**6} MB long. Put each record on its own line."
+            raise InputError(Fault(f"{name}, line {number}", said))
+        yield line

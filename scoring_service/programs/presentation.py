@@ -1,0 +1,135 @@
+"""How a program's reports look and what they say. None of it changes a score."""
+
+import io
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cache
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from scoring_service.errors import Fault, quoted, suggestion
+from scoring_service.programs.rules import Rules, place
+
+NAME_IN_PHRASE = re.compile(r"\{(\w*)\}")
+LARGEST_LOGO = 500_000  # bytes
+LARGEST_LOGO_PIXELS = 4_000_000
+_FORMS = {
+    "language": (r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*", "a language tag, such as pt-BR"),
+    "direction": ("ltr|rtl", "ltr or rtl"),
+    "decimal_mark": (r"\D", "one character"),
+    "months": (r"([^,]+,){11}[^,]+", "twelve names with commas between"),
+}
+
+
+@cache
+def default_wording() -> dict[str, str]:
+    return tomllib.loads((resources.files(__package__) / "wording.toml").read_text("utf-8"))
+
+
+@dataclass(frozen=True, eq=False)
+class Logo:
+    data: bytes
+    media_type: str
+    aspect: float  # width over height
+
+
+@dataclass(frozen=True, eq=False)
+class Presentation:
+    """With no arguments, the defaults: they serve a link whose program is gone."""
+
+    organization: str | None = None
+    logo: Logo | None = None
+    color: str = "#1f4e79"
+    page_size: str = "a4"
+    fonts: tuple[Path, ...] = ()
+    show_answers: bool = False
+    link_days: int = 730
+    level_descriptions: Mapping[str, str] = field(default_factory=dict)
+    wording: Mapping[str, str] = field(default_factory=dict)
+
+    def say(self, phrase: str, **values: object) -> str:
+        """A phrase with its names filled in. The values are never read as a template."""
+        template = self.wording.get(phrase) or default_wording()[phrase]
+        return NAME_IN_PHRASE.sub(lambda name: str(values[name[1]]), template)
+
+    def day(self, iso: str) -> str:
+        day, months = date.fromisoformat(iso), self.say("months").split(",")
+        return self.say("date", day=day.day, month=months[day.month - 1].strip(), year=day.year)
+
+
+def build_presentation(rules: Rules, toml: Path, faults: list[Fault]) -> Presentation:
+    report = dict(rules.get("report", {}))
+    wording = report.setdefault("wording", {})
+    for phrase, text in wording.items():
+        if problem := _wording_problem(phrase, text):
+            faults.append(Fault(place(toml, "report", "wording", phrase), problem))
+    if "challenge" in report:
+        wording["challenge"] = report.pop("challenge")
+        if problem := _wording_problem("challenge", wording["challenge"]):
+            faults.append(Fault(place(toml, "report", "challenge"), problem))
+
+    readers: dict[str, Callable[[Path, Any], Any]] = {"logo": _read_logo, "fonts": _find_fonts}
+    for key, read in readers.items():
+        try:
+            if key in report:
+                report[key] = read(toml.parent, report[key])
+        except ValueError as error:
+            faults.append(Fault(place(toml, "report", key), str(error)))
+    levels = rules.get("levels", [])
+    described = {level["name"]: level["description"] for level in levels if "description" in level}
+    return Presentation(**report, level_descriptions=described)
+
+
+def _wording_problem(phrase: str, text: str) -> str | None:
+    defaults = default_wording()
+    if phrase not in defaults:
+        hint = suggestion(phrase, defaults, "'tables wording' lists the phrases.")
+        return f"{quoted(phrase)} is not a phrase. {hint}"
+    known = NAME_IN_PHRASE.findall(defaults[phrase])
+    if unknown := set(NAME_IN_PHRASE.findall(text)) - set(known):
+        allowed = ", ".join(f"{{{name}}}" for name in dict.fromkeys(known)) or "none"
+        return f"Uses {{{min(unknown)}}}, which this phrase does not have. It has: {allowed}."
+    if phrase in _FORMS and not re.fullmatch(_FORMS[phrase][0], text):
+        return f"{quoted(text)} does not fit. Use {_FORMS[phrase][1]}."
+    return None
+
+
+def _inside(folder: Path, name: str) -> Path:
+    path = folder / name
+    if Path(name).is_absolute() or ".." in Path(name).parts or not path.is_file():
+        raise ValueError(f"{quoted(name)} is not a file in the program's folder. Put it there.")
+    return path
+
+
+def _read_logo(folder: Path, name: str) -> Logo:
+    from PIL import Image
+
+    path = _inside(folder, name)
+    remedy = f"Use a PNG or JPEG of at most {LARGEST_LOGO // 1000} kB and 4 megapixels."
+    try:
+        if path.stat().st_size <= LARGEST_LOGO:
+            data = path.read_bytes()
+            image = Image.open(io.BytesIO(data), formats=["PNG", "JPEG"])
+            if image.width * image.height <= LARGEST_LOGO_PIXELS:
+                image.load()
+                return Logo(data, str(image.get_format_mimetype()), image.width / image.height)
+    except (OSError, Image.DecompressionBombError):
+        raise ValueError(f"{quoted(name)} cannot be read as a picture. {remedy}") from None
+    raise ValueError(f"{quoted(name)} is too large. {remedy}")
+
+
+def _find_fonts(folder: Path, names: list[str]) -> tuple[Path, ...]:
+    from reportlab.pdfbase.ttfonts import TTFontFile
+
+    paths = tuple(_inside(folder, name) for name in names)
+    for path in paths:
+        try:
+            TTFontFile(str(path))
+        except Exception as error:  # The parser fails in many ways on what is not a font.
+            said = f"{quoted(path.name)} cannot be embedded. Use a TrueType font (.ttf)."
+            raise ValueError(said) from error
+    return paths

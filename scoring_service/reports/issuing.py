@@ -1,0 +1,59 @@
+"""Give a result its receipt and links, and open a link again."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from urllib.parse import urlsplit
+
+from scoring_service.errors import Fault, InputError, quoted
+from scoring_service.reports.facts import Facts, facts_of
+from scoring_service.scoring import Outcome
+from scoring_service.trust import links, receipts
+from scoring_service.trust.keyring import Keyring
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+@dataclass(frozen=True)
+class Issuer:
+    keyring: Keyring
+    public_url: str = ""  # Without one, links are paths from the service's root.
+
+    def __post_init__(self) -> None:
+        if self.public_url and not _is_base_url(self.public_url):
+            said = f"{quoted(self.public_url)} is not like https://scores.example.org."
+            raise InputError(Fault("--public-url", f"{said} Give the address that users open."))
+        object.__setattr__(self, "public_url", self.public_url.rstrip("/"))
+
+    def issue(self, outcome: Outcome, signed: bool = True) -> Facts:
+        """Add links, and a receipt if `signed`, to an outcome scored with its table."""
+        record, result, issued_on = outcome.record, outcome.result, today()
+        facts = facts_of(outcome)
+        if signed:
+            key = self.keyring.active("receipt")
+            result.receipt, result.salt = receipts.sign(key, record, result, issued_on)
+        facts.receipt, facts.issued_on = result.receipt, issued_on.isoformat()
+        lifetime = timedelta(record.program.presentation.link_days)
+        facts.expires_on = (issued_on + lifetime).isoformat()
+        page = f"{self.public_url}/r/{links.seal(self.keyring, facts.pack())}"
+        result.links = {"page": page, "report": f"{page}/report.pdf"}
+        if facts.table:
+            result.links["table"] = f"{page}/table.csv"
+        return facts
+
+    def open(self, token: str) -> Facts:
+        """The facts in a link, expired or not. Raises LinkError."""
+        return Facts.unpack(links.unseal(self.keyring, token))
+
+    def verify_url(self, facts: Facts) -> str | None:
+        return facts.receipt and f"{self.public_url}/verify?receipt={facts.receipt}"
+
+
+def _is_base_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+    except ValueError:
+        return False
+    plain = text.isascii() and text.isprintable() and not set(text) & set(' "<>?#\\@')
+    return plain and url.scheme in ("http", "https") and bool(url.hostname)

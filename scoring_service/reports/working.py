@@ -1,0 +1,78 @@
+"""The sum that a candidate can repeat on a calculator, and get the printed score."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_UP, Decimal
+
+from scoring_service.reports.facts import Facts
+
+
+@dataclass(frozen=True)
+class Working:
+    figure: Decimal  # the reference score or theta, as printed
+    constants: list[Decimal]  # the scale's two rows, or its slope and intercept, as printed
+    unrounded: Decimal  # exactly what the printed figures give
+    rounded: Decimal
+
+    def cut_off(self, decimals: int) -> tuple[Decimal, bool]:
+        """`unrounded` cut short, which cannot cross a half as rounding could; and if it was."""
+        shown = _to_places(self.unrounded, decimals, ROUND_DOWN)
+        return shown, shown != self.unrounded
+
+
+def exact(value: float) -> Decimal:
+    """A number as it was written."""
+    return Decimal(repr(value))
+
+
+def places_of(round_to: float) -> int:
+    return max(0, -int(exact(round_to).normalize().as_tuple().exponent))
+
+
+def working_of(facts: Facts) -> Working | None:
+    """With the fewest decimals that lead to the score. None where there is no sum."""
+    if facts.figure is None:
+        return None
+    for working in _attempts(facts, exact(facts.figure)):
+        rounded, scaled = working.rounded, exact(facts.scaled)
+        if "raised_to_lowest" in facts.flags:
+            holds = rounded < scaled
+        elif "lowered_to_highest" in facts.flags:
+            holds = rounded > scaled
+        else:
+            holds = rounded == scaled
+        if holds:
+            break
+    return working
+
+
+def _attempts(facts: Facts, figure: Decimal) -> Iterator[Working]:
+    line = [] if facts.slope is None else [facts.slope, facts.intercept or 0.0]
+    constants = list(map(exact, facts.segment or line))
+    fewest = 3 if line else 2
+    for places in range(fewest, 9):
+        short = [_to_places(value, places + 2, ROUND_HALF_UP) for value in constants]
+        usable = not facts.segment or short[0] != short[2]
+        yield _work(
+            facts, _to_places(figure, places, ROUND_HALF_UP), short if usable else constants
+        )
+    # On an exact half, the nearest decimal can lie on the wrong side however long it is.
+    for places in range(12, 3, -1):
+        for direction in (ROUND_CEILING, ROUND_FLOOR):
+            yield _work(facts, _to_places(figure, places, direction), constants)
+
+
+def _work(facts: Facts, figure: Decimal, constants: list[Decimal]) -> Working:
+    unrounded = figure
+    if facts.segment:
+        raw, scaled, next_raw, next_scaled = constants
+        unrounded = scaled + (figure - raw) * (next_scaled - scaled) / (next_raw - raw)
+    elif constants:
+        unrounded = constants[0] * figure + constants[1]
+    step = exact(facts.round_to)
+    rounded = (unrounded / step).to_integral_value(ROUND_HALF_UP) * step
+    return Working(figure, constants, unrounded, rounded)
+
+
+def _to_places(value: Decimal, places: int, rounding: str) -> Decimal:
+    return value.quantize(Decimal(1).scaleb(-places), rounding)

@@ -1,0 +1,1 @@
+"""Keys, and the three kinds of token made with them: bearer tokens, links and receipts."""

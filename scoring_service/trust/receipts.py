@@ -1,0 +1,143 @@
+"""Receipts: signed statements of a score, which anyone can check with the public keys."""
+
+import hashlib
+import hmac
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+from typing import Any, Self
+
+import jwt
+import orjson
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from scoring_service.errors import Fault, InputError
+from scoring_service.records import Record
+from scoring_service.scoring import RULES_REVISION, Result
+from scoring_service.trust.encoding import to_bytes, to_text
+from scoring_service.trust.keyring import Key
+
+TYPE = "receipt+jwt"
+LONGEST = 8000
+SALT_BYTES = 16
+
+EXPLANATIONS = {
+    "damaged": "The receipt is incomplete or was altered: its signature does not hold.",
+    "unknown_key": "The receipt was signed by none of these keys. Check where it came from.",
+    "revoked_key": "The key that signed the receipt was revoked. Ask for a new receipt.",
+}
+
+
+class _RefusedError(Exception):
+    """Its argument is a key of EXPLANATIONS."""
+
+
+def sign(key: Key, record: Record, result: Result, issued_on: date) -> tuple[str, str]:
+    """The receipt, and the salt of its commitment to the record.
+
+    The salt is a keyed hash of the record, so every replica issues the same receipt on
+    the same day, and nobody without the key can guess it.
+    """
+    content = canonical(record)
+    salt = to_text(hmac.digest(key.material, b"salt:" + content, "sha256")[:SALT_BYTES])
+    claims = statement(record, result) | {
+        "issued_on": issued_on.isoformat(),
+        "commitment": commitment(salt, content),
+    }
+    headers = {"kid": key.kid, "typ": TYPE}
+    return _JWS.encode(orjson.dumps(claims), _private(key.material), "EdDSA", headers), salt
+
+
+def statement(record: Record, result: Result) -> dict[str, Any]:
+    """What a receipt says of a record and its result."""
+    program, reported = record.program, result.reported
+    return {
+        "id": record.id,
+        "candidate": {"id": record.candidate_id, "name": record.candidate_name},
+        "taken_on": record.taken_on,
+        "program": {"id": program.id, "title": program.title, "digest": program.digest},
+        "reported": {"method": reported.method, "scaled": reported.scaled, "level": reported.level},
+        "revision": RULES_REVISION,
+    }
+
+
+def canonical(record: Record) -> bytes:
+    """The whole record, however it was spelled. Receipts depend on this never changing."""
+    content = {name: value for name, value in record.fields.items() if value is not None}
+    candidate = content.pop("candidate", {})
+    if candidate := {name: value for name, value in candidate.items() if value is not None}:
+        content["candidate"] = candidate
+    content["program"] = record.program.id
+    return _CANONICAL.encode(content).encode()
+
+
+def commitment(salt: str, content: bytes) -> str:
+    return to_text(hashlib.sha256(salt.encode() + content).digest())
+
+
+def as_pasted(text: str) -> str:
+    """The receipt in what someone pasted: perhaps a whole address, perhaps wrapped by mail."""
+    return "".join(text.split()).rpartition("receipt=")[2]
+
+
+def receipt_hash(receipt: str) -> str:
+    """What names a receipt in the list of withdrawn scores."""
+    return hashlib.sha256(receipt.encode()).hexdigest()
+
+
+@dataclass
+class Verification:
+    """`verdict` is stands, withdrawn, replaced, damaged, unknown_key or revoked_key."""
+
+    verdict: str
+    problem: str | None = None
+    signed: dict[str, Any] | None = None
+    receipt_hash: str | None = None
+
+
+@dataclass(frozen=True)
+class PublicKeys:
+    """A JSON Web Key Set, as /.well-known/jwks.json serves it."""
+
+    keys: dict[str, dict[str, Any]]
+    revoked: frozenset[str]
+
+    @classmethod
+    def of(cls, jwks: Any, source: str = "") -> Self:
+        try:
+            keys = {key["kid"]: key for key in jwks["keys"] if jwt.PyJWK(key, "EdDSA")}
+            return cls(keys, frozenset(jwks.get("revoked", ())))
+        except (jwt.PyJWTError, LookupError, TypeError, ValueError, AttributeError):
+            message = "Is not a set of public keys. Save the service's /.well-known/jwks.json."
+            raise InputError(Fault(source, message)) from None
+
+    def verification(self, receipt: str, withdrawals: Mapping[str, str]) -> Verification:
+        """What the receipt says, if one of these keys signed it, and whether it stands."""
+        try:
+            signed, name = self._read(receipt), receipt_hash(receipt)
+        except _RefusedError as error:
+            return Verification(error.args[0], EXPLANATIONS[error.args[0]])
+        return Verification(withdrawals.get(name, "stands"), None, signed, name)
+
+    def _read(self, receipt: str) -> dict[str, Any]:
+        try:
+            if len(receipt) > LONGEST or len(list(map(to_bytes, receipt.split(".")))) != 3:
+                raise _RefusedError("damaged")
+            header = _JWS.get_unverified_header(receipt)
+            if header.get("typ") != TYPE:
+                raise _RefusedError("damaged")
+            if header.get("kid") in self.revoked:
+                raise _RefusedError("revoked_key")
+            if header.get("kid") not in self.keys:
+                raise _RefusedError("unknown_key")
+            key = jwt.PyJWK(self.keys[header["kid"]], "EdDSA")
+            return dict(orjson.loads(_JWS.decode(receipt, key, ["EdDSA"])))
+        except (jwt.PyJWTError, ValueError, RecursionError):
+            raise _RefusedError("damaged") from None
+
+
+_JWS = jwt.PyJWS(["EdDSA"])
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+_private = lru_cache(maxsize=8)(Ed25519PrivateKey.from_private_bytes)

@@ -1,0 +1,41 @@
+"""withdrawn.csv, beside the programs: the receipts of scores that no longer stand."""
+
+import re
+from pathlib import Path
+
+from scoring_service.errors import Fault, InputError, quoted
+from scoring_service.tabular import open_table
+
+FILE_NAME = "withdrawn.csv"
+STATUSES = ("withdrawn", "replaced")
+
+Withdrawals = dict[str, str]  # a status for each receipt's hash
+
+
+def read_withdrawals(tables: Path) -> Withdrawals:
+    """The list in a tables folder, whatever the letter case of its name."""
+    withdrawals: Withdrawals = {}
+    for path in sorted(tables.iterdir()):
+        if path.name.casefold() == FILE_NAME:
+            withdrawals |= read_withdrawal_file(path)
+    return withdrawals
+
+
+def read_withdrawal_file(path: Path) -> Withdrawals:
+    table = open_table(path, ["receipt_hash"])
+    withdrawals, faults = {}, []
+    for row in table.rows:
+        cells = dict(zip(table.columns, map(str.casefold, row.cells), strict=True))
+        digest, status = cells["receipt_hash"], cells.get("status") or "withdrawn"
+        if row.problem:
+            faults.append(Fault(table.place(row), row.problem))
+        elif not re.fullmatch("[0-9a-f]{64}", digest):
+            said = f"{quoted(digest)} is not a SHA-256 in hex. 'verify' prints a receipt's hash."
+            faults.append(Fault(table.place(row, "receipt_hash"), said))
+        elif status not in STATUSES:
+            said = f"{quoted(status)} is not a status. Use withdrawn or replaced."
+            faults.append(Fault(table.place(row, "status"), said))
+        withdrawals[digest] = status
+    if faults:
+        raise InputError(*faults)
+    return withdrawals

@@ -1,0 +1,1 @@
+"""The HTTP service. Each view parses, calls one function, and responds."""

@@ -1,0 +1,160 @@
+"""The routes that need a token."""
+
+import io
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from flask import Response, request
+from marshmallow import ValidationError
+from werkzeug.exceptions import RequestEntityTooLarge
+
+from scoring_service.audit.workbook import Workbook
+from scoring_service.batch.jobs import Scoring, json_lines, result_json
+from scoring_service.batch.running import run
+from scoring_service.errors import Fault, InputError, RecordError, flatten
+from scoring_service.formats.entries import Entry, Reading
+from scoring_service.formats.record_files import read_entries
+from scoring_service.formats.result_tables import TABLE_COLUMNS, table_rows
+from scoring_service.records import check_record
+from scoring_service.records.responses import pointer_part
+from scoring_service.reports.documents import report_of
+from scoring_service.reports.pdf import report_pdf, tables_pdf
+from scoring_service.schemas import Schema
+from scoring_service.scoring import Outcome, score_records
+from scoring_service.tabular import csv_text
+from scoring_service.web import wire
+from scoring_service.web.responses import (
+    CSV,
+    JSON,
+    JSON_LINES,
+    PDF,
+    XLSX,
+    body,
+    file_response,
+    json_body,
+    json_response,
+    wanted,
+)
+from scoring_service.web.routes import AUDITOR, SCORER, route
+from scoring_service.web.service import service
+
+LARGEST_BATCH_BODY = 64_000_000
+MOST_IN_BATCH = 50_000
+RECORD = {JSON: "Record"}
+
+
+@route("POST /v1/scores", SCORER, {JSON: "Result"}, takes=RECORD)
+def score() -> Response:
+    """Score one completed test.
+
+    The result carries a signed receipt, and links for the candidate.
+    """
+    outcome = _scored()
+    service().issuer.issue(outcome)
+    return json_response(outcome.result.as_json())
+
+
+@route(
+    "POST /v1/scores/batch",
+    SCORER,
+    {JSON_LINES: None},
+    takes={JSON_LINES: None, CSV: None},
+    query=wire.BatchQuery,
+)
+def score_batch() -> Response:
+    """Score many tests.
+
+    Send JSON Lines, or a wide or long CSV. Each record gets one line, in order: its
+    result, or `{"id", "error"}`. `X-Record-Count` says how many lines a whole answer has.
+    """
+    options = _loaded(wire.BatchQuery(), request.args.to_dict() | _listed("carry"), "?")
+    reading = Reading(service().catalog, scratch=":memory:", **options)
+    data = body(LARGEST_BATCH_BODY)
+
+    def entries() -> Iterator[Entry]:
+        return read_entries(io.BytesIO(data), "body", reading)
+
+    count = 0  # A first reading finds what is wrong with the whole, while a status can say so.
+    for count, _ in enumerate(entries(), 1):
+        if count > MOST_IN_BATCH:
+            raise RequestEntityTooLarge(f"A batch holds at most {MOST_IN_BATCH:,} records.")
+    if not count:
+        raise InputError(Fault("body", "Holds no records. Send JSON Lines or CSV."))
+    job = Scoring(reading, result_json, issuer=service().issuer)
+    lines = map(json_lines, run(job, entries()))
+    return Response(lines, content_type=JSON_LINES, headers={"X-Record-Count": str(count)})
+
+
+@route(
+    "POST /v1/conversion-tables",
+    SCORER,
+    {JSON: "ConversionTable", CSV: None, PDF: None},
+    takes=RECORD,
+)
+def conversion_table() -> Response:
+    """The raw-to-scaled table of one record's own items.
+
+    `Accept` chooses JSON, CSV or PDF. Where the score of record does not follow from the
+    raw score, no table holds, and the answer is 422.
+    """
+    media_type, outcome = wanted([JSON, CSV, PDF]), _scored()
+    table = outcome.table()
+    if media_type == PDF:
+        return file_response(tables_pdf([report_of(outcome)]), PDF, "table.pdf")
+    if media_type == CSV:
+        return file_response(csv_text([TABLE_COLUMNS, *table_rows(table)]), CSV, "table.csv")
+    return json_response(table.as_json())
+
+
+@route("POST /v1/reports", SCORER, {PDF: None}, takes=RECORD)
+def report() -> Response:
+    """One record's score report."""
+    return file_response(report_pdf(report_of(_scored(), service().issuer)), PDF, "report.pdf")
+
+
+@route("POST /v1/audits", AUDITOR, {JSON: "Audit", XLSX: None}, takes={JSON: wire.AuditRequest})
+def audit() -> Response:
+    """Check a result against its record.
+
+    The verdict names what differs, and the working shows how the score follows. `Accept`
+    can ask for a workbook whose formulas rebuild it.
+    """
+    media_type, auditor = wanted([JSON, XLSX]), service().auditor
+    pair = _loaded(wire.AuditRequest(), json_body(), "/")
+    try:
+        (case,) = auditor.decide([auditor.open_case(pair["record"], pair["result"])])
+    except RecordError as error:
+        faults = [Fault(f"/record{fault.where}", fault.message) for fault in error.faults]
+        raise RecordError(*faults) from None
+    if media_type == JSON:
+        return json_response(case.audit.as_json())
+    workbook = Workbook(file := io.BytesIO(), in_memory=True)
+    workbook.add(case)
+    workbook.close()
+    return file_response(file.getvalue(), XLSX, "audit.xlsx")
+
+
+@route("GET /v1/programs", SCORER + AUDITOR, {JSON: "Programs"})
+def programs() -> Response:
+    """The programs that this service scores."""
+    listed = [wire.ProgramSummary.of(program) for program in service().catalog.values()]
+    return json_response(wire.Programs(listed))
+
+
+def _scored() -> Outcome:
+    return score_records([check_record(json_body(), service().catalog)], tables=True)[0]
+
+
+def _listed(name: str) -> dict[str, list[str]]:
+    return {name: request.args.getlist(name)} if name in request.args else {}
+
+
+def _loaded(schema: Schema, data: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    try:
+        return dict(schema.load(data))
+    except ValidationError as error:
+        faults = [
+            Fault(prefix * bool(keys) + "/".join(map(pointer_part, keys)), message)
+            for keys, message in flatten(error.messages)
+        ]
+        raise InputError(*faults) from None

@@ -1,0 +1,80 @@
+"""Requests' bodies in, and responses out: JSON, files, pages and problem documents."""
+
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from flask import Response, request
+from werkzeug.exceptions import BadRequest, HTTPException, NotAcceptable, RequestEntityTooLarge
+
+from scoring_service.batch.checking import problem
+from scoring_service.errors import InputError
+from scoring_service.reports.pages import Page
+
+JSON, JSON_LINES, CSV, PDF = (
+    "application/json",
+    "application/x-ndjson",
+    "text/csv",
+    "application/pdf",
+)
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+HTML, PROBLEM = "text/html", "application/problem+json"
+LARGEST_BODY = 1_000_000
+POLICY = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'"
+
+
+def body(limit: int = LARGEST_BODY) -> bytes:
+    # One byte of slack: a chunked body is otherwise cut off at the limit without a word.
+    request.max_content_length = limit + 1
+    try:
+        if len(data := request.get_data(cache=False)) <= limit:
+            return data
+    except RequestEntityTooLarge:
+        pass
+    raise RequestEntityTooLarge(f"The body is over {limit // 10**6} MB. Send less at a time.")
+
+
+def json_body() -> Any:
+    try:
+        return orjson.loads(body().removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError as error:
+        raise BadRequest(f"The body is not valid JSON: {error}. Send one JSON object.") from None
+
+
+def wanted(offered: Sequence[str]) -> str:
+    """The media type that the caller prefers among those offered; by default the first."""
+    if not request.accept_mimetypes:
+        return offered[0]
+    if best := request.accept_mimetypes.best_match(offered):
+        return best
+    raise NotAcceptable(f"Set Accept to one of: {', '.join(offered)}.")
+
+
+def json_response(value: Any, status: int = 200, media_type: str = JSON) -> Response:
+    data = value if isinstance(value, bytes) else orjson.dumps(value)
+    return Response(data + b"\n", status, content_type=media_type)
+
+
+def file_response(data: bytes | str, media_type: str, name: str) -> Response:
+    """`name` is always ours: no user's text goes into a header."""
+    shown = "inline" if media_type == PDF else "attachment"
+    headers = {"Content-Disposition": f'{shown}; filename="{name}"'}
+    return Response(data, mimetype=media_type, headers=headers)
+
+
+def page_response(page: Page, status: int = 200) -> Response:
+    allowed = f"style-src 'sha256-{page.style_hash}'; img-src data:; form-action 'self'"
+    return Response(page.html, status, {"Content-Security-Policy": f"{POLICY}; {allowed}"})
+
+
+def input_problem(error: InputError) -> Response:
+    return json_response(problem(error.faults), 422, PROBLEM)
+
+
+def http_problem(error: HTTPException) -> Response:
+    status = HTTPStatus(error.code or 500)
+    document = {"type": "about:blank", "title": status.phrase, "status": status.value}
+    response = json_response(document | {"detail": error.description}, status.value, PROBLEM)
+    response.headers.extend([pair for pair in error.get_headers() if pair[0] != "Content-Type"])
+    return response

@@ -1,0 +1,52 @@
+"""Run the application under gunicorn."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+
+from scoring_service.errors import InputError
+from scoring_service.web import logs
+from scoring_service.web.app import create_app
+from scoring_service.web.service import Service
+
+SETTINGS = {
+    "worker_class": "gthread",  # A long batch then never looks like a hung worker.
+    "threads": 8,
+    "preload_app": True,  # The workers share the programs' memory.
+    "keepalive": 75,  # Longer than a proxy's, so that the proxy is the one to close.
+    "limit_request_line": 8190,  # Links are long.
+    "logger_class": logs.Logger,
+    "control_socket_disable": True,
+    "worker_tmp_dir": "/dev/shm" if Path("/dev/shm").is_dir() else None,
+}
+
+
+class Server(BaseApplication):  # type: ignore[misc]
+    """SIGHUP reads the tables and keys again. If they are faulty, the old ones stay."""
+
+    def __init__(
+        self, load: Callable[[], Service], bind: str, workers: int, ready: Callable[[Service], None]
+    ) -> None:
+        service = load()
+        self._load, self._app = load, create_app(service)
+        self._settings = SETTINGS | {
+            "bind": bind,
+            "workers": workers,
+            "when_ready": lambda arbiter: ready(service),
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._settings.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        return self._app
+
+    def reload(self) -> None:
+        try:
+            self.callable = self._app = create_app(self._load())
+        except InputError as error:
+            logs.LOG.error("Not reloaded: %s", error)

@@ -1,0 +1,53 @@
+"""All that a replica knows: its tables and its keys. Nothing in it changes while it serves."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+
+from flask import current_app
+
+from scoring_service.audit.verdicts import Auditor
+from scoring_service.programs import Catalog
+from scoring_service.programs.presentation import Presentation
+from scoring_service.reports.issuing import Issuer
+from scoring_service.trust.bearer import Gate
+from scoring_service.trust.keyring import Keyring
+from scoring_service.trust.receipts import PublicKeys, receipt_hash
+from scoring_service.trust.withdrawals import Withdrawals, read_withdrawals
+
+
+@dataclass(frozen=True)
+class Service:
+    catalog: Catalog
+    issuer: Issuer
+    gate: Gate
+    public_keys: PublicKeys
+    withdrawals: Withdrawals
+    root: str  # the path that the public address gives the service, or nothing
+
+    @classmethod
+    def load(cls, tables: Path, keyring: Keyring, public_url: str = "") -> Self:
+        """Raises InputError if any program is faulty."""
+        catalog = Catalog(tables)
+        catalog.check()
+        issuer, public_keys = Issuer(keyring, public_url), PublicKeys.of(keyring.public_keys())
+        root = urlsplit(issuer.public_url).path
+        return cls(catalog, issuer, Gate(keyring), public_keys, read_withdrawals(tables), root)
+
+    @property
+    def auditor(self) -> Auditor:
+        return Auditor(self.catalog, self.public_keys, self.withdrawals)
+
+    def look_of(self, program_id: str) -> Presentation:
+        program = self.catalog.get(program_id)
+        return program.presentation if program else Presentation()
+
+    def standing(self, receipt: str | None) -> str | None:
+        """Withdrawn or replaced, or None for a score that stands."""
+        return self.withdrawals.get(receipt_hash(receipt)) if receipt else None
+
+
+def service() -> Service:
+    """The service that is handling this request."""
+    return current_app.extensions["service"]

@@ -1,0 +1,59 @@
+"""What only HTTP sends or takes."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from marshmallow import fields
+
+from scoring_service.programs import Program
+from scoring_service.schemas import Schema, one_of, required
+
+
+def _about(description: str) -> dict[str, Any]:
+    return {"metadata": {"description": description}}
+
+
+class BatchQuery(Schema):
+    program = fields.String(attribute="only", **_about("The program of records that name none."))
+    dot = fields.String(
+        validate=one_of("omitted", "not-given"), **_about("What a cell of `.` means.")
+    )
+    cells = fields.String(
+        validate=one_of("scores", "answers"), **_about("What numbers are, where keys are numbers.")
+    )
+    date_order = fields.String(
+        validate=one_of("dmy", "mdy"), **_about("How to read a date such as 03/11/2026.")
+    )
+    carry = fields.List(fields.String(), **_about("A column of your own that looks like an item."))
+
+
+class VerifyQuery(Schema):
+    receipt = fields.String(**_about("A result's `receipt`. Without one, a form asks for it."))
+
+
+class AuditRequest(Schema):
+    record = fields.Dict(**required("Send the record."), **_about("The record as it was scored."))
+    result = fields.Dict(**required("Send its result."), **_about("The result as it was issued."))
+
+
+@dataclass
+class ProgramSummary:
+    id: str
+    title: str
+    digest: str
+    method: str
+    length: tuple[int, int]
+
+    @classmethod
+    def of(cls, program: Program) -> Self:
+        return cls(program.id, program.title, program.digest, program.method, program.length)
+
+
+@dataclass
+class Programs:
+    programs: list[ProgramSummary]
+
+
+@dataclass
+class Health:
+    status: str
