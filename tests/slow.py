@@ -79,3 +79,16 @@ def equate(items, reference, raw):
         return None, raw and raw * reference_floor / floor
     theta = brentq(lambda t: true_score(items, t) - raw, -300, 300, xtol=1e-13)
     return theta, true_score(reference, theta)
+
+
+def mle_of_many(items, scores):
+    """For a fixed form: the best of 6,001 nodes, then bisection on the numerical slope."""
+    grid, each = np.linspace(-6, 6, 6001), np.arange(len(scores))
+    pairs = list(zip(items, scores.T, strict=True))
+    best = grid[sum(np.log(chances(item, grid))[u] for item, u in pairs).argmax(axis=1)]
+    low, high = np.maximum(best - 0.002, -6), np.minimum(best + 0.002, 6)
+    for _ in range(32):
+        middle = (low + high) / 2
+        slope = derivative(lambda t: sum(np.log(chances(i, t)[u, each]) for i, u in pairs), middle)
+        low, high = np.where(slope > 0, middle, low), np.where(slope > 0, high, middle)
+    return low

@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -67,8 +68,9 @@ def serve(
 
     def ready(service: Service) -> None:
         if is_local:
-            # A keyring of the user's choosing is no toy: its tokens stay out of logs.
-            _welcome(service, f"http://{bind}", with_token=keys is None or is_new)
+            # A token that opens real programs stays out of log files.
+            is_safe = is_new or service.catalog.is_demo or sys.stderr.isatty()
+            _welcome(service, f"http://{bind}", with_token=is_safe)
 
     Server(load, bind, workers or min(8, processors()), ready).run()
 

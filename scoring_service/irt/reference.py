@@ -30,10 +30,11 @@ class Reference:
         first = min(min(item.b) - FLAT_AFTER / item.a for item in items)
         last = max(max(item.b) + FLAT_AFTER / item.a for item in items)
         self._width = 4.0
-        self._step = min(
+        steep = min(
             STEP_IN_LOGITS / (item.a * len(item.b) * np.hypot(self._width, max(map(abs, item.b))))
             for item in items
         )
+        self._step = min(steep, STEP_IN_LOGITS / 4)  # Even a shallow curve bends far out.
         self._ends = first, last
         self._origin = float(np.arcsinh(first / self._width))
 

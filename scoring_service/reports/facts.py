@@ -17,7 +17,7 @@ from scoring_service.records.responses import Code
 from scoring_service.scoring import Outcome
 from scoring_service.trust.encoding import to_bytes, to_text
 
-TRUE_SCORE_DECIMALS = 4
+TRUE_SCORE_DECIMALS = 3
 DRAWN_THETA = 4  # A scale without ends is drawn this far either side of zero.
 
 
@@ -54,7 +54,7 @@ class Facts:
     segment: list[float] | None = None  # the raw and scaled score below, then those above
     slope: float | None = None
     intercept: float | None = None
-    # For each raw score: the reference score in ten-thousandths (empty where there is no
+    # For each raw score: the reference score in thousandths (empty where there is no
     # reference test), and the scaled score in steps of round_to.
     table: list[list[int]] | None = None
 

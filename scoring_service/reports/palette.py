@@ -21,7 +21,7 @@ def palette_of(color: str) -> Palette:
     strong = color
     while 1.05 / (_luminance(strong) + 0.05) < LEAST_CONTRAST:
         strong = _mix(strong, "#000000", 0.08)
-    return Palette(color, strong, _mix(strong, WHITE, 0.62), _mix(strong, WHITE, 0.93))
+    return Palette(color, strong, _mix(strong, WHITE, 0.52), _mix(strong, WHITE, 0.93))
 
 
 def _mix(color: str, other: str, share: float) -> str:

@@ -11,6 +11,8 @@ BODY, STRONG = Style(9.5), Style(9.5, bold=True)
 SMALL, LABEL = Style(8.5, MUTED), Style(7.5, MUTED)
 CODE_SIZE = 104
 PAD = 16
+# Ways to set the table, roomiest first: type size, cell padding, row height, gap between strips.
+STRIPS = [(9.5, 11, 17, 13), (8.5, 7, 13, 6), (7.5, 5, 11, 4), (7, 3, 9.6, 3)]
 MOST_TABLES = 5000  # in one PDF, which is built in memory
 
 
@@ -187,7 +189,7 @@ def _table(sheet: Sheet, report: Report, keep: float) -> None:
     labels = report.say(f"table_raw_{report.unit}"), report.say("table_scaled")
     longest = max((row.scaled for row in report.rows), key=len)
     layouts = []
-    for size, padding, height, gap in [(9.5, 11, 17, 13), (8.5, 7, 13, 6), (7, 3, 9.6, 3)]:
+    for size, padding, height, gap in STRIPS:
         style = Style(size, bold=True)
         stub = min(120, max(sheet.width_of(label, style) for label in labels) + padding)
         cell = max(sheet.width_of(text, style) for text in (longest, str(len(report.rows))))

@@ -15,7 +15,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from scoring_service.programs.presentation import Logo, Presentation
 from scoring_service.reports.palette import INK, MUTED, RULE, palette_of
-from scoring_service.reports.typesetting import Line, Run, typeface
+from scoring_service.reports.typesetting import Glyph, Line, Run, typeface
 
 MARGIN, TOP, BOTTOM = 46, 38, 50
 PAGE_SIZES = {"a4": pagesizes.A4, "letter": pagesizes.LETTER}
@@ -179,17 +179,15 @@ class Sheet:
     def _run(self, x: float, y: float, run: Run, style: Style) -> None:
         font, document, size = run.font.embedded, self._canvas._doc, style.size  # type: ignore[attr-defined]
         code = [f"BT {_rgb(style.color)} rg"]
-        for text, across, up in run.glyphs or [(run.text, 0, 0)]:
-            code.append(f"1 0 0 1 {x + across * size:.2f} {y + up * size:.2f} Tm")
-            for subset, chars in font.splitString(text, document):
+        for index, glyph in enumerate(run.glyphs or [Glyph(run.text, 0, 0, "")]):
+            if glyph.letters:  # Search, copying and screen readers want the letters themselves.
+                letters = glyph.letters.encode("utf-16-be").hex()
+                code.append(f"{'EMC ' * bool(index)}/Span <</ActualText <feff{letters}>>> BDC")
+            code.append(f"1 0 0 1 {x + glyph.across * size:.2f} {y + glyph.up * size:.2f} Tm")
+            for subset, chars in font.splitString(glyph.character, document):
                 name = font.getSubsetInternalName(subset, document)
                 code.append(f"{name} {size:g} Tf <{chars.hex()}> Tj")
-        drawn = " ".join(code) + " ET"
-        if run.glyphs:  # Let search, copying and screen readers have the letters themselves.
-            drawn = (
-                f"/Span <</ActualText <feff{run.text.encode('utf-16-be').hex()}>>> BDC {drawn} EMC"
-            )
-        self._page.append(drawn)
+        self._page.append(" ".join(code) + (" EMC ET" if run.glyphs else " ET"))
 
 
 @lru_cache(maxsize=256)

@@ -4,18 +4,19 @@ import io
 import itertools
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pymupdf_fonts
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 
 CJK_FONT = Path(__file__).with_name("fonts") / "wqy-microhei.ttc"
-FIRST_PRIVATE = 0xE000  # Shaped glyphs without a character are drawn as these.
+PRIVATE_USE = range(0xE000, 0xF900), range(0xF0000, 0x100000)  # for glyphs with no character
+SIMPLE = "simple"
 JOINERS = "\u200c\u200d"
 
 # Scripts whose characters each have one glyph, set left to right.
@@ -26,6 +27,13 @@ _SIMPLE = re.compile(
 # A word with its space, or one character of a script that breaks anywhere.
 _PIECE = re.compile("[\u2e80-\u9fff\uff00-\uffef][\u3001\u3002\uff0c\uff09]? ?"
                     "|[^ \u2e80-\u9fff\uff00-\uffef]+ ?| ")  # fmt: skip
+
+
+class Glyph(NamedTuple):
+    character: str  # that draws it
+    across: float
+    up: float
+    letters: str  # what it and the glyphs after it stand for; empty for those later ones
 
 
 class Font:
@@ -48,9 +56,9 @@ class Font:
     def widths(self) -> dict[str, float]:
         """The advance of each character that the font has, in ems."""
         face = self.embedded.face
-        known = (code for code, glyph in face.charToGlyph.items() if glyph and code < 0x10000)
-        private = range(FIRST_PRIVATE, 0xF900)
-        return {chr(code): face.charWidths[code] / 1000 for code in known if code not in private}
+        known = (code for code, glyph in face.charToGlyph.items() if glyph)
+        public = (code for code in known if unicodedata.category(chr(code)) != "Co")
+        return {chr(code): face.charWidths[code] / 1000 for code in public}
 
     @cached_property
     def _shaper(self) -> tuple[Any, dict[int, str]]:
@@ -63,8 +71,8 @@ class Font:
 
         face, shaper = self.embedded.face, uharfbuzz.Font(uharfbuzz.Face(self._data))
         characters = {face.charToGlyph[ord(char)]: char for char in sorted(self.widths)[::-1]}
-        nameless = (glyph for glyph in range(face.numGlyphs) if glyph not in characters)
-        for code, glyph in zip(range(FIRST_PRIVATE, 0xF900), list(nameless), strict=False):
+        nameless = sorted(set(range(face.numGlyphs)) - characters.keys())
+        for code, glyph in zip(itertools.chain(*PRIVATE_USE), nameless, strict=False):
             characters[glyph], face.charToGlyph[code] = chr(code), glyph
             face.charWidths[code] = shaper.get_glyph_h_advance(glyph) * 1000 / face.unitsPerEm
         return shaper, characters
@@ -78,10 +86,13 @@ class Font:
         buffer.direction = "rtl" if is_rtl else "ltr"
         buffer.guess_segment_properties()
         uharfbuzz.shape(shaper, buffer, {"liga": is_rtl})
+        starts = sorted({info.cluster for info in buffer.glyph_infos})
+        letters = {start: text[start:end] for start, end in itertools.pairwise([*starts, None])}
         em, pen, glyphs = shaper.face.upem, 0, []
         for info, at in zip(buffer.glyph_infos, buffer.glyph_positions, strict=True):
-            character = characters.get(info.codepoint, "?")
-            glyphs.append((character, (pen + at.x_offset) / em, at.y_offset / em))
+            character = characters[info.codepoint]
+            across, up = (pen + at.x_offset) / em, at.y_offset / em
+            glyphs.append(Glyph(character, across, up, letters.pop(info.cluster, "")))
             pen += at.x_advance
         return Run(self, text, pen / em, tuple(glyphs))
 
@@ -93,7 +104,7 @@ class Run:
     font: Font
     text: str
     width: float
-    glyphs: tuple[tuple[str, float, float], ...] = ()  # each with its place, where shaped
+    glyphs: tuple[Glyph, ...] = ()  # where it was shaped
 
 
 @dataclass(frozen=True)
@@ -136,48 +147,36 @@ class Typeface:
         from bidi import get_display
 
         clean = _printable(text)
-        drawn = "".join(c if self._font_for(c) else f"[U+{ord(c):04X}]" for c in clean)
+        drawn = "".join(
+            cluster if self._font_for(cluster) else "".join(f"[U+{ord(c):04X}]" for c in cluster)
+            for cluster in _clusters(clean)
+        )
         # A name alone takes the direction of its own first letter.
         visual = str(get_display(drawn, base_dir="R" if self.is_rtl else None))
         runs = []
-        for (font, script, is_rtl), chars in itertools.groupby(self._kinds(visual), lambda k: k[0]):
-            part = "".join(char for _, char in chars)
-            if script == "simple":
+        for (font, script, is_rtl), group in itertools.groupby(self._kinds(visual), lambda k: k[0]):
+            clusters = [cluster for _, cluster in group]
+            part = "".join(clusters[::-1] if is_rtl else clusters)
+            if script == SIMPLE:
                 runs.append(Run(font, part, sum(map(font.widths.__getitem__, part))))
             else:
-                runs.append(font.shape(part[::-1] if is_rtl else part, is_rtl))
+                runs.append(font.shape(part, is_rtl))
         return Line(tuple(runs), sum(run.width for run in runs), drawn != clean)
 
-    def _font_for(self, char: str) -> Font | None:
-        return next((font for font in self.fonts if char in font.widths or char in JOINERS), None)
+    def _font_for(self, cluster: str) -> Font | None:
+        needed = set(cluster) - set(JOINERS)
+        return next((font for font in self.fonts if font.widths.keys() >= needed), None)
 
-    def _kinds(self, visual: str) -> list[tuple[tuple[Font, str, bool], str]]:
-        """Each character with its font, script and direction. A mark goes with its letter."""
-        attached = [c in JOINERS or unicodedata.category(c)[0] == "M" for c in visual]
-        kinds: dict[int, tuple[Font, str, bool]] = {}
-        for at, char in enumerate(visual):
-            if not attached[at]:
-                is_rtl = unicodedata.bidirectional(char) in ("R", "AL")
-                script = "simple" if _SIMPLE.fullmatch(char) else unicodedata.name(char, "")[:4]
-                if unicodedata.bidirectional(char) == "AN":  # Its digits run left to right.
-                    script = "simple"
-                kinds[at] = (self._font_for(char) or self.fonts[0], script, is_rtl)
-        letters = dict(kinds)
-        for at in itertools.compress(range(len(visual)), attached):
-            before = next((i for i in range(at, -1, -1) if i in letters), None)
-            after = next((i for i in range(at, len(visual)) if i in letters), None)
-            reversed_here = after is not None and letters[after][2]
-            if reversed_here and before is not None and not letters[before][2]:
-                reversed_here = not visual[before].isalpha()
-            owner = after if reversed_here else before
-            font = self._font_for(visual[at]) or self.fonts[0]
-            kinds[at] = (font, "mark", False)
-            if owner is not None and (
-                visual[at] in JOINERS or visual[at] in kinds[owner][0].widths
-            ):
-                font, script, is_rtl = letters[owner]
-                kinds[at] = kinds[owner] = (font, "mark" if script == "simple" else script, is_rtl)
-        return [(kinds[at], char) for at, char in enumerate(visual)]
+    def _kinds(self, visual: str) -> Iterator[tuple[tuple[Font, str, bool], str]]:
+        """Each letter with its marks, and their font, script and direction."""
+        kind = (self.fonts[0], "", False)
+        for cluster in _clusters(visual):
+            direction = unicodedata.bidirectional(cluster[0])
+            if cluster[0] not in JOINERS or kind[1] == SIMPLE:  # A joiner stays in its word.
+                is_simple = _SIMPLE.fullmatch(cluster)
+                script = SIMPLE if is_simple else unicodedata.name(cluster[0], "")[:4]
+                kind = (self._font_for(cluster) or self.fonts[0], script, direction in ("R", "AL"))
+            yield kind, cluster
 
     def _wrap(self, text: str, ems: float) -> tuple[Line, ...]:
         """Lines no wider than `ems`, broken at spaces or, failing that, within a word."""

@@ -70,10 +70,11 @@ def text_of(stream: BinaryIO, name: str) -> io.TextIOWrapper:
 
         if len(sample) % 2 and sample.endswith(b"\n"):  # Half of a UTF-16 line end.
             sample = sample[:-1]
-        match = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS).best()
-        if match is None:
+        fits = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=0.5)
+        if not fits:
             raise InputError(Fault(name, NOT_TEXT))
-        encoding = match.encoding
+        # By our order and not by its ranking, which can put cp1252 before sound UTF-8.
+        encoding = min((fit.encoding for fit in fits), key=ENCODINGS.index)
     return io.TextIOWrapper(stream, encoding.replace("utf_8", "utf_8_sig"), newline="")
 
 

@@ -14,7 +14,7 @@ from scoring_service.trust.keyring import KID_BYTES, Keyring
 
 FORMAT = b"\x01"
 LONGEST = 8000
-WINDOW_BITS = -12
+WINDOW_BITS = -15
 # Words that most links hold, which compression can then refer to. Part of format 1.
 COMMON_WORDS = (
     b'"subscores":"marks":["1","0","practice":true,"n_unanswered":"slope":"intercept":'

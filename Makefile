@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: run test bench lock
+
+run: .venv/requirements.txt
+	$(BIN)/scoring-service serve $(ARGS)
+
+test: .venv/requirements-test.txt
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/pytest -n auto $(ARGS)
+
+bench: .venv/requirements-bench.txt
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Pins every version again from pyproject.toml. Needs uv.
+LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header pyproject.toml
+lock:
+	$(LOCK) -o requirements.txt
+	$(LOCK) -c requirements.txt --all-extras --group test -o requirements-test.txt
+	$(LOCK) -c requirements-test.txt --group bench -o requirements-bench.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/%.txt: %.txt pyproject.toml | $(BIN)/python
+	$(PIP) -r $<
+	$(PIP) --no-deps -e .
+	cp $< $@

@@ -1,0 +1,64 @@
+import json
+import shutil
+
+import pytest
+from click.testing import CliRunner
+
+from scoring_service import demo_tables, load_program
+from scoring_service.cli import commands
+from scoring_service.trust.keyring import Keyring
+from tests.serving import Client, browser_page
+
+
+@pytest.fixture(autouse=True)
+def _own_configuration(tmp_path, monkeypatch):
+    """No test sees the settings or the keyring of whoever runs it."""
+    for name in ("KEYS", "TABLES", "PUBLIC_URL", "BIND", "WORKERS"):
+        monkeypatch.delenv(f"SCORING_{name}", raising=False)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "configuration"))
+
+
+@pytest.fixture(scope="session")
+def demo():
+    return load_program(demo_tables() / "demo")
+
+
+@pytest.fixture
+def record():
+    return json.loads((demo_tables() / "demo/examples/record.json").read_text())
+
+
+@pytest.fixture
+def tables(tmp_path):
+    """A tables folder with a copy of the demo, free to edit."""
+    shutil.copytree(demo_tables() / "demo", tmp_path / "tables/demo")
+    return tmp_path / "tables"
+
+
+@pytest.fixture
+def keys(tmp_path):
+    Keyring.new().write(tmp_path / "keyring.json")
+    return tmp_path / "keyring.json"
+
+
+@pytest.fixture
+def client(tables, keys):
+    return Client(tables, keys)
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments, status=0, stdin=None):
+        done = CliRunner().invoke(
+            commands, list(map(str, arguments)), stdin, catch_exceptions=False
+        )
+        assert done.exit_code == status, done.output
+        return done
+
+    return run
+
+
+@pytest.fixture
+def page():
+    with browser_page() as page:
+        yield page
