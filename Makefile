@@ -12,7 +12,7 @@ test: .venv/requirements-test.txt
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest -n auto $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto $(ARGS)
 
 bench: .venv/requirements-bench.txt
 	$(BIN)/python -m benchmarks $(ARGS)

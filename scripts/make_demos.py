@@ -5,6 +5,8 @@ python scripts/make_demos.py
 
 import csv
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -40,39 +42,147 @@ def write_scale(folder, length, chance):
     write_csv(folder / "scale.csv", rows)
 
 
+# Stocking's Table 1: length, pool elements, reference length, constraints, exposure cap.
+TABLE_1 = {
+    "verbal": ("Verbal Reasoning", 30, 381, 76, 38, 0.20),
+    "quantitative": ("Quantitative Reasoning", 28, 348, 60, 27, 0.20),
+    "analytical": ("Analytical Reasoning", 35, 512, 50, 43, 0.20),
+    "mathematics": ("Mathematics", 24, 287, 40, 30, 0.20),
+    "reading": ("Reading", 31, 443, 40, 27, 0.25),
+    "writing": ("Writing", 30, 373, 40, 34, 0.20),
+}
+# Her paper says that the tests use sets, blocks and overlap groups, but not which uses
+# which, so these layouts are ours: each type's items in a test, and if it is in sets, the
+# sets in a test with the fewest and the most items of each.
+TYPES = {
+    "verbal": {"analogy": 7, "antonym": 9, "completion": 6, "passage": (8, 3, 2, 3)},
+    "quantitative": {"comparison": 14, "problem": 10, "chart": (4, 2, 2, 2)},
+    "analytical": {"argument": 9, "puzzle": (26, 6, 4, 5)},
+    "mathematics": {"concept": 8, "procedure": 8, "application": 8},
+    "reading": {"statement": 15, "passage": (16, 4, 3, 5)},
+    "writing": {"usage": 17, "correction": 13},
+}
+IN_BLOCKS = ("writing",)  # Each type's items share their directions.
+LEVELS = """
+[scale]
+round_to = 10
+
+[[levels]]
+name = "Pass"
+from = 500
+"""
+
+
+def constraint(name, where, low, high, weight=1, counts="items"):
+    return {
+        "constraint": name,
+        "counts": counts,
+        "where": where,
+        "min": low,
+        "max": high,
+        "weight": weight,
+    }
+
+
+def stocking_program(name, seed):
+    title, length, n_elements, n_reference, n_constraints, cap = TABLE_1[name]
+    rng, folder = np.random.default_rng([1994, seed]), TABLES / name
+    kinds, stimuli, constraints = [], [], []
+    singles = {kind: count for kind, count in TYPES[name].items() if isinstance(count, int)}
+    for kind, shape in TYPES[name].items():
+        count = singles.get(kind) or shape[0]
+        constraints.append(constraint(kind, f"type={kind}", count, count, weight=2))
+        if kind not in singles:
+            _, n_sets, fewest, most = shape
+            for n in range(round(n_elements * count / length / (most + 2))):
+                stimuli.append({"stimulus": f"S{n + 1:02}", "field": ["arts", "science"][n % 2]})
+                kinds += [(kind, stimuli[-1]["stimulus"])] * (most + 1)
+            constraints.append(constraint("sets", "", n_sets, n_sets, 2, "stimuli"))
+            constraints.append(constraint("set size", "", fewest, most, 2, "items_per_stimulus"))
+            for field in ("arts", "science"):
+                low, high = n_sets // 2, (n_sets + 1) // 2
+                constraints.append(
+                    constraint(f"{field} sets", f"field={field}", low, high, 1, "stimuli")
+                )
+    shares = np.array(list(singles.values())) / sum(singles.values())
+    kinds += [
+        (k, "") for k in rng.choice(list(singles), n_elements - len(stimuli) - len(kinds), p=shares)
+    ]
+
+    pool = draw_items(rng, name[0].upper(), len(kinds))
+    for item, (kind, stimulus) in zip(pool, kinds, strict=True):
+        item |= {"key": rng.choice(list("ABCDE")), "options": 5, "type": kind, "stimulus": stimulus}
+        item |= {"block": kind if name in IN_BLOCKS else "", "overlap": ""}
+        item |= {"skill": rng.integers(1, 4), "topic": rng.integers(1, 9)}
+        item |= {"setting": rng.integers(1, 7), "theme": rng.integers(1, 16)}
+    discrete = rng.permutation([at for at, (_, stimulus) in enumerate(kinds) if not stimulus])
+    for n, at in enumerate(discrete[: len(discrete) // 12 * 3]):
+        pool[at]["overlap"] = f"G{n // 3 + 1:02}"
+
+    further = [
+        constraint(
+            f"{kind} {skill}",
+            f"type={kind} & skill={skill}",
+            count // 3 - (count > 8),
+            count // 3 + 2,
+        )
+        for kind, count in singles.items()
+        for skill in (1, 2, 3)
+    ]
+    for column, values in [
+        ("topic", range(1, 9)),
+        ("key", "ABCDE"),
+        ("setting", range(1, 7)),
+        ("theme", range(1, 16)),
+    ]:
+        mean = length / len(values)
+        low, high = int(mean * 0.6) * (mean > 2.5), int(mean * 1.5) + 2
+        further += [
+            constraint(f"{column} {value}", f"{column}={value}", low, high) for value in values
+        ]
+    write_csv(folder / "constraints.csv", (constraints + further)[:n_constraints])
+    if stimuli:
+        write_csv(folder / "stimuli.csv", stimuli)
+    write_csv(folder / "pool.csv", pool)
+    write_csv(folder / "reference.csv", draw_reference(rng, n_reference))
+    write_scale(folder, n_reference, chance=n_reference // 7)
+    (folder / "program.toml").write_text(
+        "# Synthetic. Only its sizes are those of Table 1 in Stocking (1994).\n"
+        f'title = "{title} (synthetic)"\nscaling_constant = {D}\nlength = {length}\n'
+        f"{LEVELS}\n[cat]\nmax_exposure = {cap}\n"
+    )
+    run("tables", "calibrate", "--program", name)
+
+
+def draw_reference(rng, count):
+    return [item | {"options": 5} for item in draw_items(rng, "Y", count)]
+
+
+def run(*arguments):
+    command = [sys.executable, "-m", "scoring_service", *arguments, "--tables", TABLES]
+    return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE).stdout
+
+
 def demo():
     rng, folder = np.random.default_rng(1994), TABLES / "demo"
-    pool = draw_items(rng, "V", 300)
+    pool, topics = draw_items(rng, "V", 300), ["vocabulary", "sentences", "reading"]
     for item in pool:
-        item |= {"key": rng.choice(list("ABCDE")), "options": 5}
-        item["topic"] = rng.choice(["vocabulary", "sentences", "reading"])
+        item |= {"key": rng.choice(list("ABCDE")), "options": 5, "topic": rng.choice(topics)}
     write_csv(folder / "pool.csv", pool)
-    write_csv(folder / "reference.csv", [r | {"options": 5} for r in draw_items(rng, "R", 60)])
+    write_csv(folder / "reference.csv", draw_reference(rng, 60))
     write_scale(folder, 60, chance=8)
+    write_csv(
+        folder / "constraints.csv", [constraint(one, f"topic={one}", 9, 11) for one in topics]
+    )
 
-    a, b, c = (np.array([float(item[name]) for item in pool]) for name in "abc")
-    grid = np.linspace(-4, 4, 81)[:, None]
-    p = c + (1 - c) / (1 + np.exp(-D * a * (grid - b)))
-    records = []
-    for n, at in enumerate([46, *rng.integers(18, 64, 19)]):
-        weight, responses, used = np.exp(-(grid[:, 0] ** 2) / 2), [], []
-        for _ in range(30):
-            k = weight.argmax()
-            info = (a * (p[k] - c) / (1 - c)) ** 2 * (1 - p[k]) / p[k] * rng.uniform(0.3, 1, 300)
-            info[used] = -1
-            used.append(i := info.argmax())
-            u = int(rng.random() < p[at, i])
-            weight = weight * (p[:, i] if u else 1 - p[:, i])
-            responses.append({"item": pool[i]["item"], "score": u})
-        records.append(
-            {
-                "program": "demo",
-                "id": f"sample-{n + 1}",
-                "taken_on": "2026-11-03",
-                "candidate": {"id": f"S-{n + 1:04}", "name": f"Sample Candidate {n + 1}"},
-                "responses": responses,
-            }
-        )
+    lines = run("simulate", "--program", "demo", "--records", 20, "--seed", 1).splitlines()
+    lines.sort(key=lambda line: abs(json.loads(line)["meta"]["true_theta"] - 0.5))
+    records = [
+        {"program": "demo", "id": f"sample-{n}", "taken_on": "2026-11-03"}
+        | {"candidate": {"id": f"S-{n:04}", "name": f"Sample Candidate {n}"}}
+        | {key: json.loads(line)[key] for key in ("seed", "responses")}
+        for n, line in enumerate(lines, 1)
+    ]
     (folder / "examples").mkdir(exist_ok=True)
     (folder / "examples/record.json").write_text(json.dumps(records[0]) + "\n")
     (folder / "examples/records.jsonl").write_text("".join(json.dumps(r) + "\n" for r in records))
@@ -80,3 +190,5 @@ def demo():
 
 if __name__ == "__main__":
     demo()
+    for number, program in enumerate(TABLE_1):
+        stocking_program(program, number)

@@ -51,7 +51,7 @@ def test_changing_any_one_response_is_caught(client, record):
 @pytest.mark.parametrize(
     ("tamper", "differs"),
     [
-        (lambda record, result: record["responses"].reverse(), ["record"]),
+        (lambda record, result: record["responses"].reverse(), ["record", "selection"]),
         (lambda record, result: record["candidate"].update(name="Other"), ["record"]),
         (lambda record, result: record.update(meta={"x": 1}), ["record"]),
         (lambda record, result: result.update(salt="x"), ["record"]),
@@ -92,7 +92,7 @@ def test_an_earlier_version_is_audited_where_its_folder_is_kept(
 
     lost = Client(tables, keys).audit(record, result)
     shutil.copytree(tmp_path / "old", tables / "demo/versions/2026")
-    rules.write_text(rules.read_text().replace("length = 30", "length = 20"))
+    rules.write_text(rules.read_text().replace("length = 30", "length = 29"))
     kept = Client(tables, keys).audit(record, result)
 
     assert (lost["differs"], lost["checks"]["arithmetic"]) == (["program_version"], "not_checked")

@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 
 from scoring_service.audit.working import Working, working_of
+from scoring_service.cat.replay import Replay, replay_in_any_version
 from scoring_service.errors import Fault, RecordError, quoted
 from scoring_service.programs import Catalog, Program
 from scoring_service.records import Record, check_record
@@ -18,7 +19,7 @@ from scoring_service.trust.receipts import PublicKeys, Verification
 from scoring_service.trust.withdrawals import Withdrawals
 
 TOLERANCE = 1e-9
-CHECKS = ("signature", "record", "program_version", "arithmetic")
+CHECKS = ("signature", "record", "program_version", "arithmetic", "selection")
 RECOMPUTED = ("number_correct", "max_score", "reported", "scores", "flags")
 
 
@@ -42,6 +43,7 @@ class Audit:
     receipt_hash: str | None = None
     program: dict[str, Any] = field(default_factory=dict)
     working: Working | None = None
+    replay: Replay | None = None
 
     def find(self, check: str, where: str, detail: str) -> None:
         self.findings.append(Finding(check, where, detail))
@@ -107,9 +109,16 @@ class Auditor:
             audit.find("record", "/id", f"The result is of {quoted(claimed.get('id'))}.")
         return Case(record, claimed, audit, record.program.digest == digest)
 
-    def decide(self, cases: Sequence[Case]) -> list[Case]:
+    def decide(self, cases: Sequence[Case], trace: bool = False) -> list[Case]:
         """Fill in each case's audit."""
-        for case, outcome in zip(cases, score_records([c.record for c in cases]), strict=True):
+        records = [case.record for case in cases]
+        replays = replay_in_any_version(records, self.catalog, trace)
+        for case, outcome, replay in zip(cases, score_records(records), replays, strict=True):
+            case.audit.replay = replay
+            if replay.selection.verdict == "not_checkable" or not case.is_version_known:
+                case.audit.skip("selection")
+            elif replay.selection.verdict == "differs":
+                case.audit.find("selection", "/responses", replay.complaint)
             case.outcome, case.audit.working = outcome, working_of(outcome)
             self._check_receipt(case, outcome)
             if not case.is_version_known:

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import orjson
 
@@ -72,7 +72,7 @@ class Auditing:
 
     def __call__(self, pairs: Sequence[Pair]) -> list[Audited]:
         cases = list(map(self._open, pairs))
-        self.auditor.decide([case for case in cases if isinstance(case, Case)])
+        self.auditor.decide([case for case in cases if isinstance(case, Case)], self.with_cases)
         return list(map(self._audited, cases))
 
     def _audited(self, case: Case | Failure) -> Audited:
@@ -99,3 +99,22 @@ class Auditing:
             entry = record or result
             assert entry
             return failure(entry, _data_of(entry), error)
+
+
+def write_audits(out: BinaryIO, kind: str, audits: Iterable[Audited]) -> None:
+    if kind == "pdf":
+        from scoring_service.audit.pdf import audit_pdf
+
+        decided = (one.case.audit for one in audits if one.case)
+        out.write(audit_pdf((audit.replay, audit) for audit in decided if audit.replay))
+    elif kind == "xlsx":
+        from scoring_service.audit.workbook import Workbook
+
+        with closing(Workbook(out)) as workbook:
+            for one in audits:
+                if one.case:
+                    workbook.add(one.case)
+                else:
+                    workbook.add_failure(one.id, one.complaint)
+    else:
+        out.writelines(one.json + b"\n" for one in audits)

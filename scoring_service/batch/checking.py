@@ -58,13 +58,15 @@ def failure(entry: Entry, data: Any, error: RecordError) -> Failure:
     return Failure(named, entry.source, error.faults)
 
 
-def checked(entries: Sequence[Entry], reading: Reading) -> list[Record | Failure]:
+def checked(
+    entries: Sequence[Entry], reading: Reading, finished: bool = True
+) -> list[Record | Failure]:
     records: list[Record | Failure] = []
     for entry in entries:
         data = entry.data
         try:
             data = entry.parsed()
-            records.append(check_record(data, reading.programs, reading.only))
+            records.append(check_record(data, reading.programs, reading.only, finished))
         except RecordError as error:
             records.append(failure(entry, data, error))
     return records

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from scoring_service import __version__
-from scoring_service.cli import audit, keys, scoring, serve, tables
+from scoring_service.cli import adaptive, audit, keys, scoring, serve, studies, tables
 from scoring_service.cli.streams import printable
 from scoring_service.errors import InputError
 
@@ -48,6 +48,9 @@ for command in [
     scoring.report,
     audit.audit,
     audit.verify,
+    adaptive.simulate,
+    adaptive.replay,
+    studies.study,
     keys.keys,
     tables.tables,
 ]:

@@ -1,13 +1,14 @@
 """audit and verify."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from scoring_service.cli import options
-from scoring_service.cli.streams import Account, format_of, progress, sink, source
+from scoring_service.cli.streams import Account, format_of, progress, sink, size_of, source
 from scoring_service.errors import Fault, InputError
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def verify(receipt: str, jwks: Path, withdrawn: Path | None) -> None:
 @click.command()
 @click.argument("records", type=options.INPUT)
 @click.argument("results", type=options.INPUT)
-@options.output_option("Write here: JSON Lines, or .xlsx for a workbook of live formulas.")
+@options.output_option("Write here: JSON Lines, .xlsx for a workbook of live formulas, or .pdf.")
 @click.option("--jwks", type=options.INPUT, help="The public keys. Every result must be signed.")
 @options.keys_option
 @options.reading_options
@@ -65,50 +66,44 @@ def audit(
     **how: Any,
 ) -> None:
     """Recompute each result in RESULTS from its record in RECORDS, and compare."""
-    from contextlib import ExitStack
-
     from scoring_service.audit.verdicts import Auditor
-    from scoring_service.batch.auditing import Auditing, paired
+    from scoring_service.batch.auditing import Audited, Auditing, paired, write_audits
     from scoring_service.batch.running import run
     from scoring_service.formats.record_files import read_entries, read_results
     from scoring_service.trust.receipts import PublicKeys
     from scoring_service.trust.withdrawals import read_withdrawals
 
     options.refuse_overwriting(output, records, results)
-    kind, reading = format_of(output, ["xlsx"]), options.reading_of(**how)
+    kind, reading = format_of(output, ["xlsx", "pdf"]), options.reading_of(**how)
     public = _public_keys(jwks) if jwks else None
     if not jwks and (keys or options.keyring_path(None).exists()):
         public = PublicKeys.of(options.keyring_at(keys).public_keys())
     catalog = options.catalog_at(how["tables"])
     auditor = Auditor(catalog, public, read_withdrawals(catalog.folder), needs_receipts=bool(jwks))
-    job = Auditing(auditor, reading.only, with_cases=kind == "xlsx")
+    job = Auditing(auditor, reading.only, with_cases=kind != "jsonl")
     account, n_unsigned, n_fallen = Account("confirmed"), 0, 0
 
-    with ExitStack() as stack:
-        out = stack.enter_context(sink(output))
-        (given, name), claimed = map(stack.enter_context, map(source, [records, results]))
-        advance = stack.enter_context(progress(records.name, given.seek(0, 2)))
-        given.seek(0)
-        if kind == "xlsx":
-            from scoring_service.audit.workbook import Workbook
-
-            workbook = Workbook(out)
-            stack.callback(workbook.close)
-        for chunk in run(job, paired(read_entries(given, name, reading), read_results(*claimed))):
-            negative = [one.complaint for one in chunk if one.complaint]
-            account.add(len(chunk) - len(negative), negative)
-            n_unsigned += sum(one.verdict == "unsigned" for one in chunk)
-            n_fallen += sum(one.standing not in (None, "stands") for one in chunk)
-            advance(given.tell(), account.n_seen)
-            for one in chunk:
-                if kind == "jsonl":
-                    out.write(one.json + b"\n")
-                elif one.case:
-                    workbook.add(one.case)
-                else:
-                    workbook.add_failure(one.id, one.complaint)
+    def audited() -> Iterator[Audited]:
+        nonlocal n_unsigned, n_fallen
+        with (
+            source(records) as (given, name),
+            source(results) as claimed,
+            progress(name, size_of(given)) as advance,
+        ):
+            for chunk in run(
+                job, paired(read_entries(given, name, reading), read_results(*claimed))
+            ):
+                negative = [one.complaint for one in chunk if one.complaint]
+                account.add(len(chunk) - len(negative), negative)
+                n_unsigned += sum(one.verdict == "unsigned" for one in chunk)
+                n_fallen += sum(one.standing not in (None, "stands") for one in chunk)
+                advance(given.tell(), account.n_seen)
+                yield from chunk
         if not account.n_seen:
             raise InputError(Fault(name, "Holds no records."))
+
+    with sink(output) as out:
+        write_audits(out, kind, audited())
     if n_unsigned:
         click.echo(f"Without a receipt, so checked for arithmetic alone: {n_unsigned:,}.", err=True)
     if n_fallen:

@@ -34,6 +34,10 @@ keys_option = click.option(
     metavar="FILE",
     help="The keyring. By default, the one in your configuration folder.",
 )
+program_option = click.option("--program", "program_id", required=True, metavar="ID")
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**63 - 1), default=1, show_default=True, metavar="S"
+)
 public_url_option = click.option(
     "--public-url",
     envvar="SCORING_PUBLIC_URL",
@@ -91,10 +95,14 @@ def catalog_at(tables: Path | None) -> "Catalog":
     return Catalog(tables or demo_tables())
 
 
-def program_in(catalog: "Catalog", program_id: str) -> "Program":
+def require_program(catalog: "Catalog", program_id: str) -> None:
     if program_id not in catalog:
         said = f"There is no program {quoted(program_id)} in {catalog.folder}."
         raise InputError(Fault("--program", f"{said} {suggestion(program_id, catalog)}"))
+
+
+def program_in(catalog: "Catalog", program_id: str) -> "Program":
+    require_program(catalog, program_id)
     return catalog[program_id]
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from scoring_service.cli import options
-from scoring_service.cli.streams import Account, format_of, progress, sink, source
+from scoring_service.cli.streams import Account, format_of, progress, sink, size_of, source
 from scoring_service.errors import Fault, InputError
 
 if TYPE_CHECKING:
@@ -126,21 +126,24 @@ def worked(
     reading: "Reading",
     account: Account,
     size: int = 500,
+    complaint: Callable[[Any], str] | None = None,
 ) -> Iterator[list[Any]]:
-    """The job's output for each chunk of the file's records, counted and with progress."""
-    import os
+    """The job's output for each chunk of the file's records, counted and with progress.
 
+    `complaint` says what is negative in an output that is not a failure.
+    """
     from scoring_service.batch.checking import Failure
     from scoring_service.batch.running import run
     from scoring_service.formats.record_files import read_entries
 
-    with source(file) as (stream, name):
-        length = os.fstat(stream.fileno()).st_size
-        with progress(file.name, length) as advance:
-            for chunk in run(job, read_entries(stream, name, reading), size):
-                failures = [one for one in chunk if isinstance(one, Failure)]
-                account.add(len(chunk) - len(failures), failures)
-                advance(stream.tell(), account.n_seen)
-                yield chunk
+    with source(file) as (stream, name), progress(name, size_of(stream)) as advance:
+        for chunk in run(job, read_entries(stream, name, reading), size):
+            failures: list[Any] = [one for one in chunk if isinstance(one, Failure)]
+            if complaint:
+                said = (one if isinstance(one, Failure) else complaint(one) for one in chunk)
+                failures = list(filter(None, said))
+            account.add(len(chunk) - len(failures), failures)
+            advance(stream.tell(), account.n_seen)
+            yield chunk
     if not account.n_seen:
         raise InputError(Fault(name, "Holds no records."))

@@ -1,5 +1,6 @@
 """A command's input, its output, its progress, and its account of what failed."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -30,6 +31,10 @@ def source(path: Path) -> Iterator[tuple[BinaryIO, str]]:
         yield stream, "standard input" if is_stdin else str(path)
 
 
+def size_of(stream: BinaryIO) -> int:
+    return os.fstat(stream.fileno()).st_size
+
+
 @contextmanager
 def sink(path: Path | None) -> Iterator[BinaryIO]:
     """Standard output, or a file that appears only when it is whole."""
@@ -47,7 +52,7 @@ def format_of(output: Path | None, offered: Collection[str]) -> str:
     if suffix in ("", "json", "jsonl", "ndjson", "txt", "out"):
         return "jsonl"
     if suffix not in offered:
-        remedy = f"End its name with one of: .jsonl, .{', .'.join(offered)}."
+        remedy = f"End its name with one of: .{', .'.join(['jsonl', *offered])}."
         raise InputError(Fault(str(output), f"This command cannot write .{suffix}. {remedy}"))
     return suffix
 
@@ -76,13 +81,14 @@ def progress(label: str, total: float | None) -> Iterator[Callable[[float, int],
 @contextmanager
 def _bar(label: str, total: float | None) -> Iterator[Callable[[float, int], None]]:
     from rich.console import Console
+    from rich.markup import escape
     from rich.progress import Progress, TextColumn
 
     columns = [*Progress.get_default_columns(), TextColumn("{task.fields[count]:,} done")]
     with Progress(
         *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
     ) as bar:
-        task = bar.add_task(label, total=total, count=0)
+        task = bar.add_task(escape(printable(label[-24:])), total=total, count=0)
         yield lambda done, count: bar.update(task, completed=done, count=count)
 
 

@@ -5,8 +5,10 @@ from pathlib import Path
 import click
 
 from scoring_service.cli import options
-from scoring_service.cli.streams import printable
+from scoring_service.cli.streams import printable, progress, sink
 from scoring_service.errors import Fault, InputError
+
+TRIAL_TESTS = 300
 
 
 @click.group()
@@ -20,11 +22,14 @@ def check(tables: Path | None) -> None:
     """List every fault in the program folders, by file, row and column."""
     from collections import Counter
 
+    from scoring_service.cat.calibration import try_out
+    from scoring_service.cat.feasibility import check_catalog
+    from scoring_service.cat.summary import in_words, summarize
     from scoring_service.trust.withdrawals import read_withdrawals
 
     catalog = options.catalog_at(tables)
     faults: list[Fault] = []
-    for step in (catalog.check, lambda: read_withdrawals(catalog.folder)):
+    for step in (lambda: check_catalog(catalog), lambda: read_withdrawals(catalog.folder)):
         try:
             step()
         except InputError as error:
@@ -37,9 +42,87 @@ def check(tables: Path | None) -> None:
         kinds = Counter(item.model if item.curve else item.status for item in program.items)
         items = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
         click.echo(f"{program.id}: ok; items: {items}; {program.method}; {program.digest}")
+        if (
+            program.blueprint.constraints
+            or program.blueprint.overlap
+            or program.blueprint.blocks.names
+        ):
+            for line in in_words(
+                summarize(try_out(program, 1, 0, TRIAL_TESTS, at_levels=False), None)
+            ):
+                click.echo(printable(f"  in a simulation: {line}"))
+        if "max_exposure" in program.cat and not (program.folder / "exposure.csv").exists():
+            click.echo("  max_exposure has no effect until 'tables calibrate' writes exposure.csv.")
         for digest, version in catalog.versions(program.id).items():
             if version is not program:
                 click.echo(f"  version {version.folder.name}: ok; {digest}")
+
+
+@tables.command()
+@options.program_option
+@click.option(
+    "--target",
+    type=click.FloatRange(0.001, 1),
+    help="The greatest exposure rate. By default [cat] max_exposure.",
+)
+@click.option(
+    "--simulees",
+    type=click.IntRange(100, 10**6),
+    default=2000,
+    show_default=True,
+    help="In each round.",
+)
+@click.option("--rounds", type=click.IntRange(1, 500), default=24, show_default=True)
+@options.seed_option
+@options.output_option("Write here, and not to the program's exposure.csv.")
+@options.tables_option
+def calibrate(
+    program_id: str,
+    target: float | None,
+    simulees: int,
+    rounds: int,
+    seed: int,
+    output: Path | None,
+    tables: Path | None,
+) -> None:
+    """Find the exposure parameters, and show the rates attained and the trade with information."""
+    from scoring_service.cat import calibration, summary
+    from scoring_service.cat.feasibility import impossibilities
+    from scoring_service.programs import load_program
+
+    catalog = options.catalog_at(tables)
+    options.require_program(catalog, program_id)
+    program = load_program(catalog.folder_of(program_id), with_exposure=False)
+    if faults := impossibilities(program):
+        raise InputError(*faults)
+    if not (target := target or program.cat.get("max_exposure")):
+        raise InputError(Fault("--target", "Is needed. Give it, or set max_exposure under [cat]."))
+    with progress(program_id, rounds) as advance:
+        stages = calibration.calibrate(program, target, seed, simulees, rounds)
+        for done, calibrated in enumerate(stages, 1):  # noqa: B007
+            advance(done, done)
+    with sink(output := output or program.folder / "exposure.csv") as out:
+        out.write(calibrated.exposure.csv())
+
+    found = summary.summarize(
+        calibration.try_out(calibrated, seed, rounds * simulees, 2 * simulees), target
+    )
+    lines = [
+        f"Wrote {output}. It changes the program's digest.",
+        f"On {found.tests:,} fresh simulees: the greatest rate is {found.greatest_rate:.3f} for a target "
+        f"of {target:g}, {found.unused_items} items go unused, and {found.blueprint_met:.1%} of tests "
+        "meet the blueprint.",
+        *summary.in_words(found),
+    ]
+    if program.blueprint.constraints:
+        lines += ["", "information_weight  blueprint met  mean information  greatest rate"]
+        lines += [
+            f"{weight:18g}  {one.blueprint_met:13.1%}  {one.mean_information:16.2f}  {one.greatest_rate:13.3f}"
+            + "  (in use)" * (weight == program.cat["information_weight"])
+            for weight, one in summary.trade(calibrated, seed + 1, simulees // 2).items()
+        ]
+        lines.append("Calibrate again after changing the weight.")
+    click.echo(printable("\n".join(lines)), err=str(output) == "-")
 
 
 @tables.command()

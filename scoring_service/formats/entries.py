@@ -1,13 +1,12 @@
 """What every reader of records yields, and the choices that a file cannot make itself."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import orjson
 
 from scoring_service.errors import Fault, RecordError
-from scoring_service.programs import Program
+from scoring_service.programs import Catalog
 
 
 class Entry(NamedTuple):
@@ -35,7 +34,7 @@ def parse_json(text: str | bytes) -> Any:
 class Reading:
     """How to read records."""
 
-    programs: Mapping[str, Program]
+    programs: Catalog
     only: str | None = None  # the program of records that name none
     dot: Literal["omitted", "not-given"] | None = None  # what a cell of "." means
     cells: Literal["scores", "answers"] | None = None  # what numbers are, where keys are numbers

@@ -20,6 +20,7 @@ from scoring_service.tabular.reading import EMPTY, ROWS_SAMPLED, column_name
 FIELD_COLUMNS = {
     "id": ("id",),
     "program": ("program",),
+    "seed": ("seed",),
     "taken_on": ("taken_on", "test_date", "date"),
     "candidate_id": ("candidate_id", "candidate.id"),
     "candidate_name": ("candidate_name", "candidate.name", "name"),
@@ -58,13 +59,15 @@ class _Layout:
         record: dict[str, Any] = {}
         for field, index in self.fields.items():
             cell = row.cells[index]
-            if not cell or (field == "taken_on" and cell in EMPTY):
+            if not cell or (field in ("taken_on", "seed") and cell in EMPTY):
                 continue
             if field.startswith("candidate_"):
                 record.setdefault("candidate", {})[field.removeprefix("candidate_")] = cell
                 continue
             try:
                 record[field] = self.cells.day(cell) if field == "taken_on" else cell
+                if field == "seed" and re.fullmatch(r"[0-9]{1,19}(\.0)?", cell):
+                    record[field] = int(cell.removesuffix(".0"))
             except CellError as error:
                 faults.append(self.fault(row, index, str(error)))
         if carried:

@@ -14,6 +14,7 @@ from scoring_service.irt.models import Floats, Ints, Model
 from scoring_service.irt.pool import Family, Pool, quietly
 
 Singles = NDArray[np.float32]
+Curve = Callable[[Model, Floats, Floats], Floats]
 
 WIDEST_STEP = 0.25
 STEP_IN_LOGITS = 0.8  # of the steepest item: no feature of any curve is narrower
@@ -34,25 +35,19 @@ class Grid:
     @cached_property
     def slopes(self) -> Singles:
         """(n_responses + 1, n_nodes): the slope of each response's log-likelihood."""
-        return self.tabulate(self.pool.response_families, lambda m, p, t: m.derivatives(p, t)[0])
+        return self._tabulate(self.pool.response_families, lambda m, p, t: m.derivatives(p, t)[0])
 
     @cached_property
     def expected(self) -> Singles:
         """(n_items + 1, n_nodes): each item's expected score above its floor."""
-        return self.tabulate(self.pool.item_families, lambda m, p, t: m.expected(p, t)[0])
+        return self._tabulate(self.pool.item_families, lambda m, p, t: m.expected(p, t)[0])
 
-    @quietly
-    def tabulate(
-        self, families: list[Family], curve: Callable[[Model, Floats, Floats], Floats]
-    ) -> Singles:
-        table = np.zeros((len(families[0].column_of), len(self.nodes)), dtype=np.float32)
-        for family in families:
-            for rows in blocks(len(table), BLOCK_BYTES // table[0].nbytes):
-                columns = family.columns[:, family.column_of[rows], None]
-                values = curve(family.model, columns, self.nodes)
-                # A value too small for single precision must still keep its sign.
-                table[rows] += np.sign(values) * np.maximum(np.abs(values), 1e-30)
-        return table
+    def _tabulate(self, families: list[Family], curve: Curve) -> Singles:
+        def kept(model: Model, columns: Floats, theta: Floats) -> Floats:
+            values = curve(model, columns, theta)
+            return np.sign(values) * np.maximum(np.abs(values), 1e-30)  # Even a tiny one's sign.
+
+        return tabulate(families, kept, self.nodes, np.float32)
 
     def crossing(self, window: Floats, cells: Ints) -> Floats:
         """About where each curve passes zero within its cell, given its `window`.
@@ -70,6 +65,20 @@ class Grid:
 
 
 _FOUR = np.arange(4)[:, None]
+
+
+@quietly
+def tabulate(
+    families: list[Family], curve: Curve, theta: Floats, dtype: type = float
+) -> np.ndarray:
+    """(n_indices + 1, n_thetas): a curve for each item or response, and zeros for the blank."""
+    table: np.ndarray = np.zeros((len(families[0].column_of), len(theta)), dtype)
+    for family in families:
+        members = np.flatnonzero(family.column_of < family.column_of[-1])
+        for part in blocks(len(members), BLOCK_BYTES // table[0].nbytes):
+            columns = family.columns[:, :-1][:, part, None]
+            table[members[part]] = curve(family.model, columns, theta)
+    return table
 
 
 def window(curves: Singles, rows: Ints, cells: Ints) -> Floats:

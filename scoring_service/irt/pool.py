@@ -79,6 +79,15 @@ class Pool:
     def __len__(self) -> int:
         return len(self.items)
 
+    @quietly
+    def respond(self, items: Ints, theta: Floats, draws: Floats) -> Ints:
+        """The score on each item of someone with that theta, given a uniform draw for each."""
+        scores = np.zeros(len(items), dtype=np.intp)
+        for family in self.item_families:
+            chances = family.model.probabilities(family.columns[:, family.column_of[items]], theta)
+            scores += (chances[:0:-1].cumsum(axis=0) > draws).sum(axis=0)
+        return scores
+
 
 def _places(member: np.ndarray) -> Ints:
     return np.where(member, member.cumsum(), member.sum()) - 1

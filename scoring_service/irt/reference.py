@@ -51,6 +51,11 @@ class Reference:
         square, cube = (3 * chord - 2 * left - right) / width, (left + right - 2 * chord) / width**2
         return np.array([nodes[:-1], self.floor + value[:-1], left, square, cube])
 
+    @quietly
+    def variance(self, theta: Floats) -> Floats:
+        """Of the raw score, at each theta."""
+        return self._form.spread(theta)[0]
+
     def true_score(self, theta: Floats) -> tuple[Floats, Floats]:
         """The expected score at each theta, and its slope. Theta must not be NaN."""
         theta = np.minimum(np.maximum(theta, self._ends[0]), self._ends[1])

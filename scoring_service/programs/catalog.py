@@ -62,11 +62,14 @@ class Catalog(Mapping[str, Program]):
             self._versions[program_id] = {program.digest: program for program in found}
         return self._versions[program_id]
 
+    def folder_of(self, program_id: str) -> Path:
+        return self._folders[program_id]
+
     def _kept(self, program_id: str) -> list[Path]:
         return _subfolders(self._folders[program_id] / "versions")
 
-    def check(self) -> None:
-        """Read every program and version. Raises ProgramError with the faults of them all."""
+    def faults(self) -> list[Fault]:
+        """Read every program and every kept version, and list the faults of them all."""
         faults: list[Fault] = []
         for program_id in self:
             try:
@@ -74,5 +77,8 @@ class Catalog(Mapping[str, Program]):
                 self.versions(program_id)
             except ProgramError as error:
                 faults += error.faults
-        if faults:
-            raise ProgramError(*faults)
+        return faults
+
+    def sound(self) -> list[Program]:
+        """The programs that have been read without fault."""
+        return list(self._programs.values())

@@ -20,6 +20,7 @@ OTHER_NAMES = {
     "c": ("g", "guess", "guessing", "asymptote", "lower_asymptote"),
     "d": ("u", "upper_asymptote"),
 }
+NAME_COLUMNS = ("item", "stimulus", "block", "overlap", "key")
 LEAST_SLOPE, GREATEST_SLOPE = 0.001, 50  # scaling constant included
 FARTHEST_DIFFICULTY = 100
 MOST_STEPS = 30
@@ -60,12 +61,9 @@ def read_items(path: Path, constant: float, theta_limit: float, faults: list[Fau
     table = open_table(path, ["item"])
     implied = _implied_model(table)
     items: dict[str, PoolItem] = {}
-    for count, row in enumerate(table.rows):
+    for count, row in enumerate(table.sound_rows(faults)):
         if count == LARGEST_POOL:
             raise InputError(Fault(table.name, f"Has over {LARGEST_POOL:,} items. Split it."))
-        if row.problem:
-            faults.append(Fault(table.place(row), row.problem))
-            continue
         reader = _RowReader(table, row, faults)
         item = reader.item(implied, constant, theta_limit)
         if earlier := items.get(item.id.casefold()):
@@ -73,6 +71,20 @@ def read_items(path: Path, constant: float, theta_limit: float, faults: list[Fau
         elif item.id:
             items[item.id.casefold()] = item
     return ItemFile(table.name, table.columns, list(items.values()))
+
+
+def cells_of(table: Table, row: Row) -> dict[str, str]:
+    """A row's cells that are not empty, by column. An id may be `NA`."""
+    pairs = zip(table.columns, row.cells, strict=True)
+    return {name: cell for name, cell in pairs if cell not in EMPTY or (cell and name == "item")}
+
+
+def content(table: Table, column: str, cell: str) -> str | float:
+    """A number where the cell is one, unless its column holds names: 007 is not 7."""
+    try:
+        return cell if column in NAME_COLUMNS else table.number(cell)
+    except ValueError:
+        return cell
 
 
 def check_same_models(pool: ItemFile, reference: ItemFile, faults: list[Fault]) -> None:
@@ -109,11 +121,7 @@ def _implied_model(table: Table) -> str:
 class _RowReader:
     def __init__(self, table: Table, row: Row, faults: list[Fault]) -> None:
         self.table, self.row, self.faults = table, row, faults
-        self.text = {
-            column: cell
-            for column, cell in zip(table.columns, row.cells, strict=True)
-            if cell not in EMPTY or (cell and column == "item")
-        }
+        self.text = cells_of(table, row)
         self.id = self.text.get("item", "")
         self.n_earlier_faults = len(faults)
 
@@ -137,7 +145,9 @@ class _RowReader:
         accepted = frozenset(filter(None, map(str.strip, keys)))
         if accepted and curve and len(curve.b) > 1:
             self.fault("key", "gives partial credit, which a key cannot. Leave the cell empty.")
-        cells = {name: self._content(cell) for name, cell in self.text.items()} | numbers
+        cells = {
+            name: content(self.table, name, cell) for name, cell in self.text.items()
+        } | numbers
         cells |= {"item": self.id, "status": status.value, "model": model}
         return PoolItem(self.id, self.row.number, status, model, curve, accepted, cells)
 
@@ -148,12 +158,6 @@ class _RowReader:
             self.fault(column, f"has the unknown {column} {quoted(self.text[column])}. {hint}")
             return ""
         return choice
-
-    def _content(self, cell: str) -> str | float:
-        try:
-            return self.table.number(cell)
-        except ValueError:
-            return cell
 
     def _numbers(self) -> dict[str, float]:
         numbers = {}

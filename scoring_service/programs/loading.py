@@ -8,17 +8,28 @@ from pathlib import Path
 from scoring_service.errors import Fault, InputError, ProgramError, nearest
 from scoring_service.irt.pool import Pool
 from scoring_service.irt.reference import Reference
+from scoring_service.programs.blueprint import read_blueprint
 from scoring_service.programs.digest import digest, item_rows
+from scoring_service.programs.exposure import Exposure, read_exposure
 from scoring_service.programs.items import ItemFile, ItemStatus, check_same_models, read_items
 from scoring_service.programs.presentation import build_presentation
 from scoring_service.programs.program import Program
 from scoring_service.programs.rules import EQUATED, MLE, Rules, place, read_rules
 from scoring_service.programs.scale import build_scale, read_scale_table
 
-TABLE_FILES = ("pool.csv", "reference.csv", "scale.csv")
+TABLE_FILES = (
+    "pool.csv",
+    "reference.csv",
+    "scale.csv",
+    "constraints.csv",
+    "stimuli.csv",
+    "exposure.csv",
+)
 
 
-def load_program(folder: str | os.PathLike[str], *, program_id: str | None = None) -> Program:
+def load_program(
+    folder: str | os.PathLike[str], *, program_id: str | None = None, with_exposure: bool = True
+) -> Program:
     """The program in a folder, named after the folder unless `program_id` is given.
 
     Raises ProgramError, which lists every fault by file, row and column.
@@ -52,9 +63,18 @@ def load_program(folder: str | os.PathLike[str], *, program_id: str | None = Non
         with _collecting(faults):
             if reference or "slope" in rules["scale"]:
                 scale = build_scale(rules, table, max_score or 1, toml)
+    blueprint = exposure = None
+    if pool:
+        with _collecting(faults):
+            blueprint = read_blueprint(folder, pool, faults)
+            elements = [("item", item.id) for item in pool.items]
+            elements += [("stimulus", name) for name in blueprint.stimuli.names]
+            exposure = Exposure.uncontrolled(elements)
+            if with_exposure and (folder / "exposure.csv").exists():
+                exposure = read_exposure(folder / "exposure.csv", elements, faults)
     presentation = build_presentation(rules, toml, faults)
     faults += _conflicts(folder, rules, pool)
-    if faults or not (pool and scale):
+    if faults or not (pool and scale and blueprint and exposure):
         raise ProgramError(*faults)
 
     scoring = rules["scoring"]
@@ -62,7 +82,8 @@ def load_program(folder: str | os.PathLike[str], *, program_id: str | None = Non
         "pool": item_rows(pool),
         "reference": item_rows(reference_file),
         "scale": table and [column.tolist() for column in table],
-    }
+        "exposure": exposure.rows(),
+    } | blueprint.declared()
     methods = [MLE, *([EQUATED] if reference else []), scoring["method"], *scoring["also"]]
     return Program(
         id=program_id or (folder.resolve() if folder.name in ("", "..") else folder).name,
@@ -78,6 +99,10 @@ def load_program(folder: str | os.PathLike[str], *, program_id: str | None = Non
         reference_items=tuple(reference_file.items) if reference_file else (),
         reference=reference,
         scale=scale,
+        prior=scoring["prior"],
+        cat=rules["cat"],
+        blueprint=blueprint,
+        exposure=exposure,
         presentation=presentation,
     )
 
@@ -110,7 +135,11 @@ def _misnamed_files(folder: Path) -> list[Fault]:
     absent = [Path(name).stem for name in TABLE_FILES if not (folder / name).exists()]
     faults = []
     for path in sorted(folder.iterdir()):
-        if path.is_file() and (meant := nearest(path.name.split(".")[0], absent)):
+        if (
+            path.is_file()
+            and path.name not in TABLE_FILES
+            and (meant := nearest(path.name.split(".")[0], absent))
+        ):
             message = f"Is not read under this name. Save it as {meant}.csv, or move it away."
             faults.append(Fault(str(path), message))
     return faults
@@ -125,6 +154,14 @@ def _conflicts(folder: Path, rules: Rules, pool: ItemFile | None) -> list[Fault]
         if n_items < rules["length"][0]:
             message = f"Is more than the {n_items} items in pool.csv. Lower it, or add items."
             faults.append(Fault(place(toml, "length"), message))
+    for key in ("stop_at_se", "stop_at_confidence"):
+        if key in rules.get("cat", {}) and len(set(rules.get("length", (0, 1)))) == 1:
+            message = "Cannot stop a test of fixed length. Write length = [least, most]."
+            faults.append(Fault(place(toml, "cat", key), message))
+    has_cut = any("start" in level for level in rules.get("levels", [{"start": 0}]))
+    if "stop_at_confidence" in rules.get("cat", {}) and not has_cut:
+        message = "Needs a cut to be confident about. Add [[levels]]."
+        faults.append(Fault(place(toml, "cat", "stop_at_confidence"), message))
     if not {"scale", "scoring"} <= rules.keys():
         return faults
     scale, scoring = rules["scale"], rules["scoring"]

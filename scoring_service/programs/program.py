@@ -3,16 +3,19 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from scoring_service.irt.grid import Grid
-from scoring_service.irt.models import Bools
+from scoring_service.irt.models import Bools, Floats
 from scoring_service.irt.pool import Pool
 from scoring_service.irt.reference import Reference
+from scoring_service.programs.blueprint import Blueprint
+from scoring_service.programs.exposure import Exposure
 from scoring_service.programs.items import ItemStatus, PoolItem
 from scoring_service.programs.presentation import Presentation
-from scoring_service.programs.rules import EQUATED
+from scoring_service.programs.rules import EQUATED, Rules
 from scoring_service.programs.scale import Scale
 
 
@@ -33,10 +36,19 @@ class Program:
     reference_items: tuple[PoolItem, ...]
     reference: Reference | None
     scale: Scale
+    prior: Rules
+    cat: Rules  # the [cat] table, with its defaults
+    blueprint: Blueprint
+    exposure: Exposure
     presentation: Presentation
 
     def __repr__(self) -> str:
         return f"<Program {self.id} {self.digest}>"  # Parameters and keys stay out of logs.
+
+    @cached_property
+    def kept(self) -> dict[type, Any]:
+        """Where a higher layer keeps what it has built from this program."""
+        return {}
 
     @cached_property
     def item_index(self) -> dict[str, int]:
@@ -62,6 +74,17 @@ class Program:
     def has_table(self) -> bool:
         """Whether, given the items, the score of record depends on the raw score alone."""
         return self.method == EQUATED or self.pool.raw_is_sufficient
+
+    @property
+    def scores_unfinished(self) -> bool:
+        return False
+
+    def scaled_at(self, theta: Floats) -> Floats:
+        """The unrounded scaled score of each ability."""
+        if self.scale.slope is not None:
+            return self.scale.slope * theta + self.scale.intercept
+        assert self.reference
+        return self.scale.of_true_score(self.reference.true_score(theta)[0])[0]
 
     @cached_property
     def grid(self) -> Grid:

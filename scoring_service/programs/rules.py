@@ -14,6 +14,7 @@ from scoring_service.tabular import read_text
 MLE = "mle"
 EQUATED = "equated_number_correct"
 METHODS = (MLE, EQUATED)
+WEIGHTED_DEVIATIONS = "weighted_deviations"
 LONGEST_TEST = 2000
 WIDEST_THETA = 50
 
@@ -82,10 +83,31 @@ def section(schema: type[Schema]) -> fields.Nested:
     return fields.Nested(schema, load_default=lambda: schema().load({}))
 
 
+class PriorRules(Schema):
+    mean = Number(-WIDEST_THETA, WIDEST_THETA, load_default=0.0)
+    sd = Number(0.05, 20, load_default=1.0)
+
+
 class ScoringRules(Schema):
     method = fields.String(load_default=EQUATED, validate=one_of(*METHODS))
     theta_bounds = Interval(load_default=(-6.0, 6.0))
     also = fields.List(fields.String(validate=one_of(*METHODS)), load_default=list)
+    prior = section(PriorRules)
+
+
+class CatRules(Schema):
+    selection = fields.String(
+        load_default=WEIGHTED_DEVIATIONS, validate=one_of(WEIGHTED_DEVIATIONS, "max_information")
+    )
+    information_weight = Number(0.001, 100, load_default=0.1)
+    start_theta = Number(-WIDEST_THETA, WIDEST_THETA)
+    randomesque = Count(1, 50, load_default=1)
+    max_exposure = Number(0.001, 1)
+    exposure_thetas = fields.List(
+        Number(-WIDEST_THETA, WIDEST_THETA), validate=validate.Length(2, 50), load_default=list
+    )
+    stop_at_se = Number(0.01, 10)
+    stop_at_confidence = Number(0.5, 0.9999)
 
 
 class ScaleRules(Schema):
@@ -125,6 +147,7 @@ class ProgramRules(Schema):
     scoring = section(ScoringRules)
     scale = section(ScaleRules)
     levels = fields.List(fields.Nested(LevelRules), load_default=list)
+    cat = section(CatRules)
     report = section(ReportRules)
 
 

@@ -86,10 +86,7 @@ def read_scale_table(path: Path, max_score: int | None) -> tuple[Floats, Floats]
     table = open_table(path, ["raw", "scaled"])
     faults: list[Fault] = []
     points = []
-    for row in table.rows:
-        if row.problem:
-            faults.append(Fault(table.place(row), row.problem))
-            continue
+    for row in table.sound_rows(faults):
         pair = []
         for column in ("raw", "scaled"):
             try:

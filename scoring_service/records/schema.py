@@ -12,6 +12,7 @@ from scoring_service.schemas import Schema, Text, one_of, required
 
 STATUSES = ("answered", "omitted", "not_reached", "pretest", "voided")
 MOST_RESPONSES = 5000
+LARGEST_SEED = 2**63 - 1
 DEEPEST_META = 32
 LONGEST_ID = 128
 LONGEST_NAME = 200
@@ -41,6 +42,19 @@ class Day(fields.String):
         except (TypeError, ValueError):
             message = f"{quoted(value)} is not a date. Write it as 2026-11-03."
             raise ValidationError(message) from None
+
+
+class Seed(fields.Integer):
+    def __init__(self, **options: Any) -> None:
+        options.setdefault("metadata", {}).update(minimum=0, maximum=LARGEST_SEED)
+        super().__init__(allow_none=True, **options)
+
+    def _deserialize(
+        self, value: Any, attr: str | None, data: Mapping[str, Any] | None, **_: Any
+    ) -> int:
+        if type(value) is not int or not 0 <= value <= LARGEST_SEED:
+            raise ValidationError(f"{quoted(value)} is no seed. Use a whole number below 2^63.")
+        return value
 
 
 class Meta(fields.Dict):
@@ -116,4 +130,5 @@ class RecordSchema(Schema):
         **required("List the items in the order given, each with its score."),
         metadata={"maxItems": MOST_RESPONSES, "description": "In the order given."},
     )
+    seed = Seed(metadata={"description": "Decides every random draw of the adaptive engine."})
     meta = Meta(allow_none=True, metadata={"description": "Returned as it came."})

@@ -23,6 +23,10 @@ class Record:
     fields: dict[str, Any]  # all that the record held, as the schema loaded it
 
     @property
+    def seed(self) -> int | None:
+        return self.fields.get("seed")
+
+    @property
     def taken_on(self) -> str | None:
         return self.fields.get("taken_on")
 
@@ -35,10 +39,13 @@ class Record:
         return (self.fields.get("candidate") or {}).get("name")
 
 
-def check_record(data: object, programs: Mapping[str, Program], only: str | None = None) -> Record:
+def check_record(
+    data: object, programs: Mapping[str, Program], only: str | None = None, finished: bool = True
+) -> Record:
     """A record that is fit to score, or RecordError with all that is wrong.
 
-    With `only`, the record need not name its program, and may name no other.
+    With `only`, the record need not name its program, and may name no other. Unless
+    `finished`, it may have any length.
     """
     faults: list[Fault] = []
     try:
@@ -55,7 +62,7 @@ def check_record(data: object, programs: Mapping[str, Program], only: str | None
         raise RecordError(*faults, Fault("/program", problem))
     program = programs[str(program_id)]
     items, scores = check_responses(program, fields.get("responses", []), faults)
-    if not faults and (fault := check_length(program, items, scores)):
+    if finished and not faults and (fault := check_length(program, items, scores)):
         faults.append(fault)
     if faults:
         raise RecordError(*faults)

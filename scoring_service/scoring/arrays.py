@@ -40,9 +40,17 @@ def score_arrays(
         one = score_arrays(program, usable, np.zeros_like(usable), band=band)
         return {name: column[:0] for name, column in one.items()}
 
+    return columns_of(program, items, scores, band, check=True)
+
+
+def columns_of(
+    program: Program, items: Ints, scores: Ints, band: bool = False, check: bool = False
+) -> dict[str, NDArray[Any]]:
+    """Without `check`, the arrays must be as `tally` takes them."""
     columns: dict[str, NDArray[Any]] = {}
     for rows in blocks(len(items), RESPONSES_AT_ONCE // max(1, items.shape[1])):
-        batch = Scores(program, *_checked(program, items[rows], scores[rows], rows.start))
+        some = items[rows], scores[rows]
+        batch = Scores(program, *(_checked(program, *some, rows.start) if check else some))
         for name, values in _columns(batch, band):
             if name not in columns:
                 columns[name] = np.empty(len(items), values.dtype)

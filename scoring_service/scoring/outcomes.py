@@ -1,9 +1,9 @@
 """Records in, results and conversion tables out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from typing import Any
+from itertools import chain, count, repeat
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from scoring_service.scoring.results import (
     TableRow,
 )
 from scoring_service.scoring.scores import RESPONSES_AT_ONCE, Scores
+
+T = TypeVar("T")
 
 STATUS_NAMES = [status.name.lower() for status in Status]
 
@@ -78,18 +80,28 @@ def _outcome(program: Program, record: Mapping[str, Any]) -> Outcome:
 
 def score_records(records: Sequence[Record], tables: bool = False) -> list[Outcome]:
     """Score records of any programs, in order. With `tables`, outcomes can give theirs."""
+
+    def score_batch(some: list[Record]) -> list[Outcome]:
+        batch = Scores(some[0].program, *as_arrays(some), tables=tables)
+        return list(map(Outcome, some, _results(some, batch), repeat(batch), count()))
+
+    return in_batches(records, score_batch, lambda program: RESPONSES_AT_ONCE // program.length[1])
+
+
+def in_batches(
+    records: Sequence[Record],
+    work: Callable[[list[Record]], list[T]],
+    size: Callable[[Program], int],
+) -> list[T]:
+    """Work on records in batches of one program, and return what is made in their order."""
     groups: dict[Program, list[Record]] = {}
     for record in records:
         groups.setdefault(record.program, []).append(record)
-    outcomes: dict[Record, Outcome] = {}
+    made: dict[Record, T] = {}
     for program, group in groups.items():
-        for part in blocks(len(group), RESPONSES_AT_ONCE // program.length[1]):
-            some = group[part]
-            batch = Scores(program, *as_arrays(some), tables=tables)
-            results = _results(some, batch)
-            for index, record in enumerate(some):
-                outcomes[record] = Outcome(record, results[index], batch, index)
-    return [outcomes[record] for record in records]
+        for part in blocks(len(group), size(program)):
+            made.update(zip(group[part], work(group[part]), strict=True))
+    return [made[record] for record in records]
 
 
 def as_arrays(records: Sequence[Record]) -> tuple[Ints, Ints]:

@@ -6,7 +6,9 @@ from typing import Any
 import orjson
 
 
-class _Json:
+class Json:
+    """A dataclass that is sent as JSON."""
+
     def as_json(self) -> bytes:
         """Compact JSON, without the top-level fields that do not apply."""
         return orjson.dumps({key: value for key, value in vars(self).items() if value is not None})
@@ -46,7 +48,7 @@ class Reported:
 
 
 @dataclass
-class Result(_Json):
+class Result(Json):
     id: str
     program: ProgramVersion
     number_correct: int
@@ -68,7 +70,7 @@ class TableRow:
 
 
 @dataclass
-class ConversionTable(_Json):
+class ConversionTable(Json):
     """The score that each raw score earns on one candidate's own items."""
 
     id: str

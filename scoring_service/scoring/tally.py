@@ -39,3 +39,7 @@ def tally(program: Program, items: Ints, scores: Ints) -> Tally:
         flag(Flag.CREDITED_ITEM, credited[items])
         scores = np.where(credited[items], pool.max_score[items], scores)
     return Tally(Patterns.of(pool, items, scores), np.where(items < 0, -1, scores), flags)
+
+
+def counted_scores(program: Program, items: Ints, scores: Ints) -> Ints:
+    return tally(program, items, scores).counted if items.size else items

@@ -43,6 +43,14 @@ class Table:
         parts = [self.name, row and f"row {row.number}", column and f"column {column}"]
         return ", ".join(filter(None, parts))
 
+    def sound_rows(self, faults: list[Fault]) -> Iterator[Row]:
+        """The rows that have no problem. The others are added to `faults`."""
+        for row in self.rows:
+            if row.problem:
+                faults.append(Fault(self.place(row), row.problem))
+            else:
+                yield row
+
     def number(self, cell: str) -> float:
         """The number in a cell. Raises ValueError with a message for the user."""
         text = cell.replace("\u2212", "-")

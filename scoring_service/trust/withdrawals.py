@@ -23,13 +23,12 @@ def read_withdrawals(tables: Path) -> Withdrawals:
 
 def read_withdrawal_file(path: Path) -> Withdrawals:
     table = open_table(path, ["receipt_hash"])
-    withdrawals, faults = {}, []
-    for row in table.rows:
+    withdrawals = {}
+    faults: list[Fault] = []
+    for row in table.sound_rows(faults):
         cells = dict(zip(table.columns, map(str.casefold, row.cells), strict=True))
         digest, status = cells["receipt_hash"], cells.get("status") or "withdrawn"
-        if row.problem:
-            faults.append(Fault(table.place(row), row.problem))
-        elif not re.fullmatch("[0-9a-f]{64}", digest):
+        if not re.fullmatch("[0-9a-f]{64}", digest):
             said = f"{quoted(digest)} is not a SHA-256 in hex. 'verify' prints a receipt's hash."
             faults.append(Fault(table.place(row, "receipt_hash"), said))
         elif status not in STATUSES:

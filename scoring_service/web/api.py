@@ -8,9 +8,12 @@ from flask import Response, request
 from marshmallow import ValidationError
 from werkzeug.exceptions import RequestEntityTooLarge
 
+from scoring_service.audit.pdf import audit_pdf
 from scoring_service.audit.workbook import Workbook
 from scoring_service.batch.jobs import Scoring, json_lines, result_json
 from scoring_service.batch.running import run
+from scoring_service.cat.live import next_item
+from scoring_service.cat.replay import replay_in_any_version
 from scoring_service.errors import Fault, InputError, RecordError, flatten
 from scoring_service.formats.entries import Entry, Reading
 from scoring_service.formats.record_files import read_entries
@@ -112,26 +115,58 @@ def report() -> Response:
     return file_response(report_pdf(report_of(_scored(), service().issuer)), PDF, "report.pdf")
 
 
-@route("POST /v1/audits", AUDITOR, {JSON: "Audit", XLSX: None}, takes={JSON: wire.AuditRequest})
+@route(
+    "POST /v1/audits",
+    AUDITOR,
+    {JSON: "Audit", XLSX: None, PDF: None},
+    takes={JSON: wire.AuditRequest},
+)
 def audit() -> Response:
     """Check a result against its record.
 
     The verdict names what differs, and the working shows how the score follows. `Accept`
-    can ask for a workbook whose formulas rebuild it.
+    can ask for a workbook whose formulas rebuild it, or for a PDF.
     """
-    media_type, auditor = wanted([JSON, XLSX]), service().auditor
+    media_type, auditor = wanted([JSON, XLSX, PDF]), service().auditor
     pair = _loaded(wire.AuditRequest(), json_body(), "/")
     try:
-        (case,) = auditor.decide([auditor.open_case(pair["record"], pair["result"])])
+        (case,) = auditor.decide([auditor.open_case(pair["record"], pair["result"])], trace=True)
     except RecordError as error:
         faults = [Fault(f"/record{fault.where}", fault.message) for fault in error.faults]
         raise RecordError(*faults) from None
     if media_type == JSON:
         return json_response(case.audit.as_json())
+    if media_type == PDF and case.audit.replay:
+        return file_response(audit_pdf([(case.audit.replay, case.audit)]), PDF, "audit.pdf")
     workbook = Workbook(file := io.BytesIO(), in_memory=True)
     workbook.add(case)
     workbook.close()
     return file_response(file.getvalue(), XLSX, "audit.xlsx")
+
+
+@route("POST /v1/next-item", SCORER, {JSON: "NextItem"}, takes=RECORD)
+def choose_next_item() -> Response:
+    """The next item of a test in progress.
+
+    Send the record so far, with its `seed`; at the start its `responses` are empty. The
+    service keeps nothing, so any replica gives the same answer.
+    """
+    record = check_record(json_body(), service().catalog, finished=False)
+    return json_response(next_item(record).as_json())
+
+
+@route("POST /v1/replays", AUDITOR, {JSON: "Replay", PDF: None}, takes=RECORD)
+def replay() -> Response:
+    """Replay one test on the adaptive engine.
+
+    Conformance holds any record to the blueprint. Selection needs the record's `seed`.
+    """
+    media_type, catalog = wanted([JSON, PDF]), service().catalog
+    record = check_record(json_body(), catalog, finished=False)
+    (replayed,) = replay_in_any_version([record], catalog, trace=True)
+    if media_type == PDF:
+        return file_response(audit_pdf([(replayed, None)]), PDF, "replay.pdf")
+    return json_response(replayed.as_json())
 
 
 @route("GET /v1/programs", SCORER + AUDITOR, {JSON: "Programs"})

@@ -13,6 +13,7 @@ from apispec.ext.marshmallow import MarshmallowPlugin
 
 from scoring_service import __version__
 from scoring_service.audit.verdicts import Audit
+from scoring_service.cat.live import NextItem
 from scoring_service.programs import demo_tables
 from scoring_service.records.schema import RecordSchema
 from scoring_service.scoring import ConversionTable, Result
@@ -28,7 +29,7 @@ Make a token with `scoring-service keys token --role scorer` (or `auditor`), and
 under **Authorize**. Errors are RFC 9457 problem documents. One of the type
 `/docs#invalid-input` lists its faults in `errors`, each with a remedy and either a JSON
 `pointer` into the body or a `source`, such as a row and column."""
-RETURNED = (Result, ConversionTable, Audit, Verification, wire.Programs, wire.Health)
+RETURNED = (Result, ConversionTable, Audit, NextItem, Verification, wire.Programs, wire.Health)
 SIMPLE = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 REFUSALS = {
     400: "The body is not JSON.",

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from flask import current_app
 
 from scoring_service.audit.verdicts import Auditor
+from scoring_service.cat.feasibility import check_catalog
 from scoring_service.programs import Catalog
 from scoring_service.programs.presentation import Presentation
 from scoring_service.reports.issuing import Issuer
@@ -30,7 +31,7 @@ class Service:
     def load(cls, tables: Path, keyring: Keyring, public_url: str = "") -> Self:
         """Raises InputError if any program is faulty."""
         catalog = Catalog(tables)
-        catalog.check()
+        check_catalog(catalog)
         issuer, public_keys = Issuer(keyring, public_url), PublicKeys.of(keyring.public_keys())
         root = urlsplit(issuer.public_url).path
         return cls(catalog, issuer, Gate(keyring), public_keys, read_withdrawals(tables), root)

@@ -1,0 +1,79 @@
+"""The engine: its parts put together to choose each test's next item."""
+
+import numpy as np
+
+from scoring_service.cat.costs import Costs
+from scoring_service.cat.deviations import Deviations
+from scoring_service.cat.estimation import Estimation
+from scoring_service.cat.exposure import SympsonHetter, among_the_best
+from scoring_service.cat.grouping import Blocks, unfinished
+from scoring_service.cat.layout import Layout
+from scoring_service.cat.sets import Sets
+from scoring_service.cat.state import State
+from scoring_service.cat.stopping import Stop, Stopping
+from scoring_service.draws import Words
+from scoring_service.irt.models import Floats, Ints
+from scoring_service.programs import Program
+from scoring_service.programs.rules import WEIGHTED_DEVIATIONS
+
+COSTS_AT_ONCE = 120_000  # tests times items: what stays in the processor's caches
+
+
+class Engine:
+    def __init__(self, program: Program) -> None:
+        self.program, self.layout = program, Layout(program)
+        layout, rules = self.layout, program.cat
+        self.estimation, self.stopping = Estimation(layout), Stopping(layout)
+        self.tests_at_once = max(16, COSTS_AT_ONCE // len(layout.rows))
+        weighs = rules["selection"] == WEIGHTED_DEVIATIONS and bool(layout.constraints)
+        self._weight = rules["information_weight"] if weighs else 1.0
+        self.costs = costs = Costs.of(layout, self._weight * self.estimation.information.max())
+        self._deviations = Deviations(layout, costs) if weighs else None
+        self._sets = Sets(layout, costs, weighs) if len(layout.sets) else None
+        self._blocks = Blocks(layout, costs) if len(layout.blocks) else None
+        self.exposure = SympsonHetter(layout, costs, program.exposure)
+
+    def start(self, seeds: Words) -> State:
+        return State(self.layout, self.estimation, seeds)
+
+    def choose(self, state: State, cost: Floats | None = None) -> tuple[Ints, Ints]:
+        """Each test's next item, as a column, and why it is over instead, as a Stop."""
+        reasons = self.stopping.reasons(state)
+        if reasons.all():
+            return reasons * 0, reasons
+        cost = self.cost(state) if cost is None else cost
+        columns = cost.argmin(axis=1)  # Of equal costs, the first in order of id.
+        paid = cost[np.arange(len(state)), columns]
+        # A test that is long enough ends before it would leave a set unfinished.
+        limit = self.costs.broken / 2
+        is_short = state.step < self.layout.least or unfinished(self.layout.sets, state.sets)
+        stuck = paid >= np.where(is_short, np.inf, limit)
+        reasons[stuck & (reasons == 0)] = Stop.POOL_EXHAUSTED
+        if (count := self.program.cat["randomesque"]) > 1:
+            columns = among_the_best(cost, state, count, self.costs)
+        return columns, reasons
+
+    def cost(self, state: State) -> Floats:
+        """(n_tests, n_items): the lowest is given next. Infinite where an item cannot be."""
+        cost = self.estimation.information.take(state.node, axis=0)
+        cost *= -self._weight
+        cost += state.barred
+        one_more = None
+        if self._deviations:
+            one_more = self._deviations.of_one_more(state)
+            cost += one_more @ self.layout.of_items
+        if self.exposure:
+            self.exposure.update(state)
+            cost += state.refused_items
+        if self._sets:
+            cost += self.layout.sets.spread(self._sets.cost(state, one_more))
+        if self._blocks:
+            cost += self.layout.blocks.spread(self._blocks.cost(state))
+        return cost
+
+
+def engine_of(program: Program) -> Engine:
+    """The program's engine, built once."""
+    if Engine not in program.kept:
+        program.kept[Engine] = Engine(program)
+    return program.kept[Engine]

@@ -1,0 +1,57 @@
+"""The next item of a test in progress, from its record alone."""
+
+from dataclasses import dataclass
+
+from scoring_service.cat.conformance import Conformance, Violation
+from scoring_service.cat.engine import engine_of
+from scoring_service.cat.history import history_of
+from scoring_service.cat.stopping import Stop
+from scoring_service.errors import Fault, RecordError
+from scoring_service.records import Record
+from scoring_service.scoring.results import Json, ProgramVersion
+
+
+@dataclass
+class NextItem(Json):
+    """The item to give next or, if `done`, why the test is over and what it fell short of.
+
+    `reason` is length, standard_error, confident_of_level or pool_exhausted. `theta` and
+    `se` are the interim estimate.
+    """
+
+    id: str
+    program: ProgramVersion
+    done: bool
+    theta: float
+    se: float
+    position: int | None = None
+    item: str | None = None
+    stimulus: str | None = None
+    reason: str | None = None
+    violations: list[Violation] | None = None
+
+
+def next_item(record: Record) -> NextItem:
+    """Raises RecordError for a record without a seed."""
+    if record.seed is None:
+        said = (
+            "Is missing. Draw a random whole number below 2^53 for each test, and keep it secret."
+        )
+        raise RecordError(Fault("/seed", said))
+    program, history = record.program, history_of([record])
+    engine = engine_of(program)
+    state = engine.start(history.seeds)
+    if history.items.size:
+        state.add(engine.layout.column_of[history.items], history.responses)
+    (column,), (reason,) = engine.choose(state)
+
+    version = ProgramVersion(program.id, program.digest)
+    answer = NextItem(record.id, version, bool(reason), float(state.theta[0]), float(state.se[0]))
+    if reason:
+        answer.reason = Stop(reason).name.lower()
+        answer.violations = Conformance(engine.layout, history.items).violations(0)
+    else:
+        item = program.items[engine.layout.rows[column]]
+        answer.position, answer.item = len(record.items) + 1, item.id
+        answer.stimulus = str(item.cells.get("stimulus", "")) or None
+    return answer

@@ -1,0 +1,182 @@
+"""Replay tests on the engine: did they keep to the blueprint, and would it choose the same?"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from scoring_service.cat.conformance import Conformance, Violation
+from scoring_service.cat.engine import Engine, engine_of
+from scoring_service.cat.history import History, history_of
+from scoring_service.errors import RecordError
+from scoring_service.irt.models import Floats, Ints
+from scoring_service.programs import Catalog
+from scoring_service.records import Record, check_record
+from scoring_service.records.responses import Code
+from scoring_service.scoring.outcomes import in_batches
+from scoring_service.scoring.results import Json, ProgramVersion
+
+
+@dataclass
+class Conforming:
+    """`verdict` is ok or violated. `efficiency` is the items' information as a share of the
+    most that was available at each step; the weakest step is the one with the least share.
+    """
+
+    verdict: str
+    violations: list[Violation]
+    efficiency: float | None
+    weakest_step: int | None
+
+
+@dataclass
+class Selection:
+    """`verdict` is exact, differs or not_checkable. A null item is the end of the test."""
+
+    verdict: str
+    step: int | None = None
+    expected: str | None = None
+    given: str | None = None
+
+
+@dataclass
+class Step:
+    """`theta` and `se` are the interim estimate after this step's response."""
+
+    step: int
+    item: str
+    score: int | None
+    theta: float
+    se: float
+    information: float
+    best_information: float
+
+
+@dataclass
+class Replay(Json):
+    id: str
+    program: ProgramVersion
+    conformance: Conforming
+    selection: Selection
+    trace: list[Step] | None = None
+
+    @property
+    def complaint(self) -> str:
+        """What is negative in it, or nothing."""
+        said = [f"{one.name}: {one.detail}" for one in self.conformance.violations]
+        if self.selection.verdict == "differs":
+            expected, given = (
+                self.selection.expected or "the end",
+                self.selection.given or "the end",
+            )
+            said.insert(
+                0, f"At step {self.selection.step} the engine gives {expected}, not {given}."
+            )
+        return " ".join(said)
+
+
+def replay(records: Sequence[Record], trace: bool = False) -> list[Replay]:
+    return in_batches(
+        records, lambda some: _replay(some, trace), lambda p: engine_of(p).tests_at_once
+    )
+
+
+def replay_in_any_version(
+    records: Sequence[Record], catalog: Catalog, trace: bool = False
+) -> list[Replay]:
+    """A test that differs is tried on each kept version, one of which may have given it."""
+    replays = replay(records, trace)
+    for at, record in enumerate(records):
+        if replays[at].selection.verdict != "differs":
+            continue
+        for version in catalog.versions(record.program.id).values():
+            with suppress(RecordError):
+                if version is not record.program:
+                    earlier = check_record(record.fields, {version.id: version}, version.id, False)
+                    (other,) = replay([earlier], trace)
+                    replays[at] = other if other.selection.verdict == "exact" else replays[at]
+    return replays
+
+
+def _run(engine: Engine, history: History) -> tuple[Ints, Floats]:
+    """What the engine would give at each step and after the last, -1 being the end; and
+    (4, n_tests, longest): theta, its error, the item's information and the best available.
+    """
+    layout, (n_tests, longest) = engine.layout, history.items.shape
+    expected, figures = np.full((n_tests, longest + 1), -1), np.zeros((4, n_tests, longest))
+    state = engine.start(history.seeds)
+    for step in range(longest + 1):
+        cost = engine.cost(state)
+        information = engine.estimation.information.take(state.node, axis=0)
+        best = (information * (cost < engine.costs.broken / 2)).max(axis=1)
+        columns, reasons = engine.choose(state, cost)
+        expected[state.tests, step] = np.where(reasons, -1, layout.rows[columns])
+        going = (history.lengths[state.tests] > step).nonzero()[0]
+        if not going.size:
+            break
+        if going.size < len(state):
+            state.keep(going)
+        given = layout.column_of[history.items[state.tests, step]]
+        state.add(given[:, None], history.responses[state.tests, step, None])
+        own = information[going, given]
+        figures[:, state.tests, step] = state.theta, state.se, own, np.maximum(best[going], own)
+    return expected, figures
+
+
+def _replay(records: list[Record], trace: bool) -> list[Replay]:
+    program, history = records[0].program, history_of(records)
+    engine, version = engine_of(program), ProgramVersion(program.id, program.digest)
+    expected, figures = _run(engine, history)
+    conformance = Conformance(engine.layout, history.items)
+
+    given = np.pad(history.items, ((0, 0), (0, 1)), constant_values=-1)
+    differs = given != expected
+    # Items that were never reached were never chosen; nor was any after a candidate quit.
+    unreached = np.pad(history.codes == Code.NOT_REACHED.value, ((0, 0), (0, 1)))
+    differs &= ~np.logical_or.accumulate(
+        unreached | ((given < 0) & program.scores_unfinished), axis=1
+    )
+    own, best = figures[2:]
+    shares = np.pad(
+        np.where(best > 0, own / np.maximum(best, 1e-300), 2), ((0, 0), (0, 1)), constant_values=2
+    )
+    positions = np.pad(history.positions, ((0, 0), (0, 1))).tolist()
+    names = [*(item.id for item in program.items), None]
+
+    replays = []
+    for at, (record, length, step, has_differed, weakest, gained, most) in enumerate(
+        zip(
+            records,
+            history.lengths.tolist(),
+            differs.argmax(axis=1).tolist(),
+            differs.any(axis=1).tolist(),
+            shares.argmin(axis=1).tolist(),
+            own.sum(axis=1).tolist(),
+            best.sum(axis=1).tolist(),
+            strict=True,
+        )
+    ):
+        selection = Selection("not_checkable" if record.seed is None else "exact")
+        if has_differed and record.seed is not None:
+            position = positions[at][step] if step < length else len(record.items) + 1
+            selection = Selection(
+                "differs", position, names[expected[at, step]], names[given[at, step]]
+            )
+        violations = conformance.violations(at)
+        kept = Conforming("violated" if violations else "ok", violations, None, None)
+        if most:
+            kept.efficiency, kept.weakest_step = round(gained / most, 6), positions[at][weakest]
+        replays.append(Replay(record.id, version, kept, selection))
+        if trace:
+            scores = program.pool.score_of[history.responses[at]].tolist()
+            replays[-1].trace = [
+                Step(
+                    positions[at][step],
+                    str(names[given[at, step]]),
+                    scores[step] if history.responses[at, step] >= 0 else None,
+                    *figures[:, at, step].round(6).tolist(),
+                )
+                for step in range(length)
+            ]
+    return replays

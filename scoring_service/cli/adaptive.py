@@ -1,0 +1,85 @@
+"""simulate and replay."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from scoring_service.cli import options
+from scoring_service.cli.scoring import worked
+from scoring_service.cli.streams import Account, format_of, progress, sink
+from scoring_service.errors import quoted
+
+
+@click.command()
+@options.program_option
+@click.option("--records", type=click.IntRange(1), default=100, show_default=True, metavar="N")
+@options.seed_option
+@click.option(
+    "--mean", type=click.FloatRange(-50, 50), help="Of true theta. By default the prior's."
+)
+@click.option("--sd", type=click.FloatRange(0, 20), help="Of true theta. By default the prior's.")
+@options.output_option("Write the JSON Lines here.")
+@options.tables_option
+def simulate(
+    program_id: str,
+    records: int,
+    seed: int,
+    mean: float | None,
+    sd: float | None,
+    output: Path | None,
+    tables: Path | None,
+) -> None:
+    """Write the records of simulated candidates who take the adaptive test."""
+    from scoring_service.batch.adaptive import Simulating
+    from scoring_service.batch.running import run
+
+    format_of(output, [])
+    program = options.program_in(options.catalog_at(tables), program_id)
+    prior = program.prior
+    job = Simulating(
+        program, seed, prior["mean"] if mean is None else mean, prior["sd"] if sd is None else sd
+    )
+    n_done = n_exhausted = 0
+    with sink(output) as out, progress(program_id, records) as advance:
+        for lines, count, exhausted in run(job, range(records), 1000):
+            out.write(lines)
+            n_done, n_exhausted = n_done + count, n_exhausted + exhausted
+            advance(n_done, n_done)
+    if n_exhausted:
+        click.echo(
+            f"The pool ran out in {n_exhausted:,} tests. 'tables check' shows why.", err=True
+        )
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.argument("file", type=options.INPUT)
+@options.output_option("Write here: JSON Lines, or .pdf for the verdicts with a plot.")
+@click.option("--trace", is_flag=True, help="Add the estimate and its error after each step.")
+@options.reading_options
+def replay(file: Path, output: Path | None, trace: bool, **how: Any) -> None:
+    """Check that each test kept to the blueprint, and that the engine chooses the same items."""
+    import itertools
+
+    from scoring_service.batch.adaptive import Replaying
+    from scoring_service.batch.jobs import json_lines
+    from scoring_service.cat.replay import Replay
+
+    options.refuse_overwriting(output, file)
+    kind, reading = format_of(output, ["pdf"]), options.reading_of(**how)
+    job, account = Replaying(reading, trace or kind == "pdf"), Account("replayed without fault")
+
+    def complaint(one: Any) -> str:
+        return one.complaint and f"{quoted(one.id)}: {one.complaint}"
+
+    chunks = worked(job, file, reading, account, complaint=complaint)
+    with sink(output) as out:
+        if kind == "jsonl":
+            out.writelines(map(json_lines, chunks))
+        else:
+            from scoring_service.audit.pdf import audit_pdf
+
+            replays = itertools.chain.from_iterable(chunks)
+            out.write(audit_pdf((one, None) for one in replays if isinstance(one, Replay)))
+    account.close()

@@ -1,0 +1,55 @@
+"""study: experiments that write tables, figures and a report."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from scoring_service.cli import options
+from scoring_service.cli.streams import progress
+
+folder_option = options.output_option("A new folder for the study.", required=True)
+
+
+@click.group()
+def study() -> None:
+    """Run an experiment, and write its tables, figures and report."""
+
+
+@contextmanager
+def _running(output: Path, n_parts: int) -> Iterator[Callable[[], None]]:
+    with progress("study", n_parts) as advance:
+        done = itertools.count(1)
+        advance(0, 0)
+        yield lambda: advance(count := next(done), count)
+    click.echo(f"Open {output / 'report.html'}.", err=True)
+
+
+@study.command()
+@options.program_option
+@click.option("--simulees", type=click.IntRange(30, 10**6), default=6000, show_default=True)
+@options.seed_option
+@folder_option
+@options.tables_option
+def scoring(program_id: str, simulees: int, seed: int, output: Path, tables: Path | None) -> None:
+    """Compare a program's scoring methods on the same simulated responses."""
+    from scoring_service.studies.scoring import study_scoring
+
+    program = options.program_in(options.catalog_at(tables), program_id)
+    with _running(output, 3) as advance:
+        study_scoring(program, output, seed, simulees, advance)
+
+
+@study.command()
+@click.option("--times", type=click.IntRange(1, 500), default=10, show_default=True,
+              help="How many times her numbers of simulees to use.")  # fmt: skip
+@options.seed_option
+@folder_option
+def stocking(times: int, seed: int, output: Path) -> None:
+    """Repeat Stocking's (1994) study on the six synthetic demo programs."""
+    from scoring_service.studies.stocking import DESIGN, study_stocking
+
+    with _running(output, len(DESIGN)) as advance:
+        study_stocking(options.catalog_at(None), output, seed, times, advance)

@@ -1,0 +1,47 @@
+"""Random draws that are pure functions of a seed, a step and an element.
+
+They depend on no library's generator, so a test replays anywhere and in any release.
+The mixer is SplitMix64's (Steele, Lea and Flood, 2014). Stored seeds depend on all this.
+"""
+
+import hashlib
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Words = NDArray[np.uint64]
+
+_GOLDEN = 0x9E3779B97F4A7C15
+
+
+def keys_of(names: Iterable[str]) -> Words:
+    """A key for each element, or purpose, from its name."""
+    digests = b"".join(hashlib.sha256(name.encode()).digest()[:8] for name in names)
+    return np.frombuffer(digests, ">u8").astype(np.uint64)
+
+
+def _mix(words: Words) -> Words:
+    words = words.copy()
+    words ^= words >> 30
+    words *= 0xBF58476D1CE4E5B9
+    words ^= words >> 27
+    words *= 0x94D049BB133111EB
+    words ^= words >> 31
+    return words
+
+
+def bits(seeds: Words, step: int, keys: Words) -> Words:
+    """53 random bits, which JSON and spreadsheets' readers hold exactly. The arrays broadcast."""
+    return _mix(_mix(seeds + np.uint64((step + 1) * _GOLDEN % 2**64)) ^ keys) >> np.uint64(11)
+
+
+def uniform(seeds: Words, step: int, keys: Words) -> NDArray[np.float64]:
+    """In [0, 1)."""
+    return np.ldexp(bits(seeds, step, keys).astype(float), -53)
+
+
+def normal(seeds: Words, step: int, keys: Words) -> NDArray[np.float64]:
+    """Standard normal, by Box and Muller's method."""
+    radius = np.sqrt(-2 * np.log1p(-uniform(seeds, step, keys)))
+    return radius * np.cos(2 * np.pi * uniform(seeds, step, ~keys))

@@ -1,0 +1,1 @@
+"""Item parameters from calibration programs, as rows of pool.csv."""

@@ -1,0 +1,190 @@
+"""What an adaptive test must hold: constraints.csv, stimuli.csv, and the pool's groupings."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scoring_service.errors import Fault, quoted, suggestion
+from scoring_service.irt.models import Bools, Ints
+from scoring_service.programs.conditions import Cell, Term, parse_condition
+from scoring_service.programs.items import ItemFile, cells_of, content
+from scoring_service.tabular import Row, Table, open_table
+from scoring_service.tabular.reading import EMPTY, column_name
+
+ITEMS, STIMULI, PER_STIMULUS = COUNTS = ("items", "stimuli", "items_per_stimulus")
+COLUMNS = ("constraint", "counts", "where", "min", "max", "weight")
+MOST_CONSTRAINTS = 1000
+LIGHTEST, HEAVIEST = 0.01, 100
+
+
+@dataclass(frozen=True, eq=False)
+class Constraint:
+    name: str
+    place: str  # its file and row
+    counts: str
+    terms: tuple[Term, ...]
+    low: int
+    high: float  # infinite where there is no max
+    weight: float
+    members: Bools  # (n_items,) where it counts items, otherwise (n_stimuli,)
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """Groups that each item is in at most one of: stimuli, or blocks."""
+
+    names: tuple[str, ...]
+    of_item: Ints  # (n_items,) each item's group, or len(names) for none
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    constraints: tuple[Constraint, ...]
+    stimuli: Grouping
+    blocks: Grouping
+    overlap: dict[str, list[int]]  # the items in each group
+    stimulus_cells: dict[str, dict[str, Cell]]
+
+    def declared(self) -> dict[str, Any]:
+        """Its part of the digest."""
+        constraints = {
+            one.name: [
+                one.counts,
+                [list(vars(term).values()) for term in one.terms],
+                one.low,
+                None if math.isinf(one.high) else one.high,
+                one.weight,
+            ]
+            for one in self.constraints
+        }
+        return {"constraints": constraints, "stimuli": self.stimulus_cells}
+
+
+def read_blueprint(folder: Path, pool: ItemFile, faults: list[Fault]) -> Blueprint:
+    stimuli, blocks = _grouping(pool, "stimulus"), _grouping(pool, "block")
+    overlap: dict[str, list[int]] = {}
+    block_of: dict[int, int] = {}
+    for index, item in enumerate(pool.items):
+        for group in {name.strip() for name in str(item.cells.get("overlap", "")).split(";")}:
+            overlap.setdefault(group.casefold(), []).append(index)
+        stimulus, block = stimuli.of_item[index], blocks.of_item[index]
+        if stimulus < len(stimuli.names) and block_of.setdefault(stimulus, block) != block:
+            said = f"Item {quoted(item.id)} is not in the block of its stimulus's other items."
+            place = f"{pool.name}, row {item.row}, column block"
+            faults.append(Fault(place, f"{said} Keep a stimulus within one block."))
+    overlap.pop("", None)
+
+    described: dict[str, dict[str, Cell]] = {}
+    stimulus_columns = ["stimulus"]
+    if (folder / "stimuli.csv").exists():
+        table = open_table(folder / "stimuli.csv", ["stimulus"])
+        stimulus_columns, described = table.columns, _read_stimuli(table, stimuli, faults)
+    stimulus_rows = [described.get(name, {"stimulus": name}) for name in stimuli.names]
+    item_rows = [
+        (stimulus_rows[at] if at < len(stimulus_rows) else {}) | item.cells
+        for item, at in zip(pool.items, stimuli.of_item, strict=True)
+    ]
+    constraints: dict[str, Constraint] = {}
+    if (folder / "constraints.csv").exists():
+        table = open_table(folder / "constraints.csv", ["constraint"])
+        of_items = (item_rows, list(dict.fromkeys([*pool.columns, *stimulus_columns])))
+        constraints = _read_constraints(table, of_items, (stimulus_rows, stimulus_columns), faults)
+    ordered = tuple(constraints[name] for name in sorted(constraints))
+    return Blueprint(ordered, stimuli, blocks, dict(sorted(overlap.items())), described)
+
+
+def _grouping(pool: ItemFile, column: str) -> Grouping:
+    named = [str(item.cells.get(column, "")) for item in pool.items]
+    spellings = {name.casefold(): name for name in sorted(filter(None, named), reverse=True)}
+    index = {name: at for at, name in enumerate(sorted(spellings))}
+    of_item = np.array([index.get(name.casefold(), len(index)) for name in named])
+    return Grouping(tuple(map(spellings.__getitem__, index)), of_item)
+
+
+def _read_stimuli(
+    table: Table, stimuli: Grouping, faults: list[Fault]
+) -> dict[str, dict[str, Cell]]:
+    spellings = {name.casefold(): name for name in stimuli.names}
+    described: dict[str, dict[str, Cell]] = {}
+    for row in table.sound_rows(faults):
+        cells = {name: content(table, name, cell) for name, cell in cells_of(table, row).items()}
+        name = str(cells.get("stimulus", ""))
+        name = spellings.get(name.casefold(), name)
+        if not name or name in described:
+            said = "Is empty or repeated. Give each stimulus one row, with its id."
+            faults.append(Fault(table.place(row, "stimulus"), said))
+        described[name] = cells
+    for name in stimuli.names:
+        if name not in described:
+            faults.append(Fault(table.name, f"Has no row for the stimulus {quoted(name)}. Add it."))
+    return described
+
+
+Counted = tuple[list[dict[str, Cell]], list[str]]  # the things to count, and their columns
+
+
+def _read_constraints(
+    table: Table, items: Counted, stimuli: Counted, faults: list[Fault]
+) -> dict[str, Constraint]:
+    for column in table.columns:
+        if column not in (*COLUMNS, "note", "notes", "description"):
+            faults.append(
+                Fault(table.place(column=column), f"Is not known. {suggestion(column, COLUMNS)}")
+            )
+    constraints: dict[str, Constraint] = {}
+    for count, row in enumerate(table.sound_rows(faults)):
+        if count == MOST_CONSTRAINTS:
+            faults.append(Fault(table.name, f"Has over {MOST_CONSTRAINTS:,} rows. Keep fewer."))
+            break
+        n_faults = len(faults)
+        constraint = _read_constraint(table, row, items, stimuli, faults)
+        if not constraint.name or constraint.name in constraints:
+            said = "Is empty or repeated. Give each constraint a name of its own."
+            faults.append(Fault(table.place(row, "constraint"), said))
+        if len(faults) == n_faults:
+            constraints[constraint.name] = constraint
+    return constraints
+
+
+def _read_constraint(
+    table: Table, row: Row, items: Counted, stimuli: Counted, faults: list[Fault]
+) -> Constraint:
+    cells = dict(zip(table.columns, row.cells, strict=True))
+
+    def fault(column: str, message: str) -> None:
+        faults.append(Fault(table.place(row, column), message))
+
+    numbers = {"min": 0.0, "max": math.inf, "weight": 1.0}
+    for column in numbers:
+        try:
+            if cells.get(column, "") not in EMPTY:
+                numbers[column] = value = table.number(cells[column])
+                if column != "weight" and not (0 <= value <= 10**6 and value.is_integer()):
+                    fault(column, f"{value:g} is not a count. Enter a whole number from 0.")
+        except ValueError as error:
+            fault(column, str(error))
+    low, high, weight = numbers.values()
+    if low > high:
+        fault("max", f"{high:g} is below the min, {low:g}. Swap them.")
+    if not LIGHTEST <= weight <= HEAVIEST:
+        fault("weight", f"{weight:g} is out of range. Use {LIGHTEST} to {HEAVIEST}.")
+    counts = column_name(cells.get("counts", "")) or ITEMS
+    if counts not in COUNTS:
+        fault("counts", f"{quoted(counts)} is not known. {suggestion(counts, COUNTS)}")
+
+    things, columns = stimuli if counts in (STIMULI, PER_STIMULUS) else items
+    terms: tuple[Term, ...] = ()
+    try:
+        where = cells.get("where", "")
+        terms = parse_condition(where, columns, lambda name, cell: content(table, name, cell))
+    except ValueError as error:
+        fault("where", str(error))
+    members = np.array([all(term.holds(one) for term in terms) for one in things], dtype=bool)
+    if not members.any():
+        kind = "item" if things is items[0] else "stimulus"
+        fault("where", f"Fits no {kind} in the pool. Correct it, or delete the row.")
+    name = cells["constraint"]
+    return Constraint(name, table.place(row), counts, terms, int(low), high, weight, members)

@@ -1,0 +1,52 @@
+"""A constraint's `where`, such as `standard=2|4 & dok>=3`. It is parsed, never executed."""
+
+import operator
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+
+from scoring_service.errors import quoted, suggestion
+from scoring_service.tabular.reading import column_name
+
+Cell = str | float
+ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+_OPERATOR = re.compile("(==|!=|>=|<=|=|>|<)")
+
+
+@dataclass(frozen=True)
+class Term:
+    column: str
+    operator: str
+    values: tuple[Cell, ...]  # text is in lower case
+
+    def holds(self, cells: Mapping[str, Cell]) -> bool:
+        cell = cells.get(self.column, "")
+        if self.operator in ORDERINGS:
+            return not isinstance(cell, str) and ORDERINGS[self.operator](cell, self.values[0])
+        return ((cell.casefold() if isinstance(cell, str) else cell) in self.values) == (
+            self.operator == "="
+        )
+
+
+def parse_condition(
+    text: str, columns: Collection[str], as_cell: Callable[[str, str], Cell]
+) -> tuple[Term, ...]:
+    """The terms, all of which must hold. Raises ValueError with a message for the user.
+
+    `as_cell` reads a value for a column as a cell of that column would be read.
+    """
+    terms = []
+    for term in text.split("&") if text.strip() else []:
+        parts = _OPERATOR.split(term)
+        if len(parts) != 3 or not parts[0].strip():
+            said = f"{quoted(term.strip())} is not a term."
+            raise ValueError(f"{said} Write column=value, column=one|other or column>=number.")
+        column, sign = column_name(parts[0]), parts[1].replace("==", "=")
+        if column not in columns:
+            raise ValueError(f"There is no column {quoted(column)}. {suggestion(column, columns)}")
+        cells = [as_cell(column, value.strip().strip("\"'")) for value in parts[2].split("|")]
+        if sign in ORDERINGS and (len(cells) > 1 or isinstance(cells[0], str)):
+            raise ValueError(f"{quoted(term.strip())} needs one number after {sign}.")
+        values = tuple(cell.casefold() if isinstance(cell, str) else cell for cell in cells)
+        terms.append(Term(column, sign, values))
+    return tuple(terms)

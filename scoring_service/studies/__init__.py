@@ -1,0 +1,1 @@
+"""Experiments that write tables, figures and a readable report."""

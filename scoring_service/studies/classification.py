@@ -1,0 +1,40 @@
+"""How accurately and consistently a program places candidates in its levels."""
+
+from typing import Any
+
+import numpy as np
+
+from scoring_service.cat.calibration import Trial
+from scoring_service.cat.simulation import simulate, simulee_seeds
+from scoring_service.cat.stopping import cut_thetas
+from scoring_service.irt.classification import agreement, lee, rudner
+from scoring_service.scoring.arrays import columns_of
+
+LEE_SIMULEES = 2000
+
+
+def classification_rows(trial: Trial, columns: dict[str, Any], seed: int) -> list[dict[str, Any]]:
+    """By retesting the trial's simulees, and by Rudner's and Lee's formulas."""
+    program, theta = trial.engine.program, trial.tests.true_theta
+    scale, reference = program.scale, program.reference
+    retests = simulate(trial.engine, simulee_seeds(seed, 0, len(theta)), theta)
+    again = columns_of(program, retests.items, retests.scores)
+    truth = scale.level_index(scale.limit(scale.round(program.scaled_at(theta))))
+
+    found = {}
+    for name in program.methods:
+        first, second = (scale.level_index(one[f"{name}_scaled"]) for one in (columns, again))
+        found[name, "simulation"] = float((first == truth).mean()), float((first == second).mean())
+    cuts, estimates, errors = cut_thetas(program), columns["mle_theta"], columns["mle_se"]
+    found["mle", "Rudner"] = agreement(
+        rudner(estimates, errors, cuts), cuts.searchsorted(estimates, "right")
+    )
+    if reference and scale.slope is None:
+        raw = np.arange(reference.max_score + 1.0)
+        levels = scale.level_index(scale.limit(scale.round(scale.of_true_score(raw)[0]))) + 1
+        chances = lee(reference.pool, theta[:LEE_SIMULEES], levels, len(scale.levels) + 1)
+        found["reference test", "Lee"] = agreement(chances, truth[:LEE_SIMULEES] + 1)
+    return [
+        {"method": name, "by": by, "accuracy": accuracy, "consistency": consistency}
+        for (name, by), (accuracy, consistency) in found.items()
+    ]
