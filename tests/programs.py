@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -99,3 +100,21 @@ def json_lines(values):
 
 def parse_lines(text):
     return [json.loads(line) for line in text.splitlines()]
+
+
+def recipes():
+    """Each program.toml in the documentation's recipes, by its heading."""
+    text = (Path(__file__).parents[1] / "docs/recipes.md").read_text()
+    return dict(re.findall(r"^## (.*?)\n.*?```toml\n(.*?)```", text, re.DOTALL | re.MULTILINE))
+
+
+def from_recipe(name, folder, pool, **changes):
+    """The recipe whose heading starts so, with other values for some keys."""
+    (rules,) = [text for heading, text in recipes().items() if heading.startswith(name)]
+    for key, value in changes.items():
+        values = iter(value if isinstance(value, list) else [value])
+        rules = re.sub(rf"(?m)^{key} = .*", lambda _, k=key, v=values: f"{k} = {next(v)}", rules)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_csv(folder / "pool.csv", pool)
+    (folder / "program.toml").write_text(rules)
+    return load_program(folder)

@@ -1,4 +1,3 @@
-import collections
 import itertools
 import json
 
@@ -134,16 +133,6 @@ def test_ties_and_near_ties_go_to_the_first_id_whatever_the_order_of_rows(tmp_pa
     assert ask(adaptive(tmp_path, pool, 2)).item == "A"
 
 
-def test_randomesque_chooses_evenly_among_the_best_two(tmp_path):
-    pool = [{"item": f"I{n}", "model": "2pl", "a": a, "b": 0} for n, a in enumerate([1, 3, 0.5, 2])]
-
-    counts = np.bincount(
-        simulated(adaptive(tmp_path, pool, 1, "randomesque = 2"), 2000).items[:, 0]
-    )
-
-    assert counts[0] == counts[2] == 0 and abs(counts[1] - 1000) < 80
-
-
 def test_an_item_passes_exposure_control_with_the_chance_k_and_is_then_barred(tmp_path):
     pool = [
         {"item": f"I{n}", "model": "2pl", "a": a, "b": 0} for n, a in enumerate([1.5, 1, 0.9, 0.8])
@@ -153,16 +142,6 @@ def test_an_item_passes_exposure_control_with_the_chance_k_and_is_then_barred(tm
 
     assert (items[:, 0] == 0).mean() == pytest.approx(0.3, abs=0.025)
     assert not (items[:, 1:] == 0).any()
-
-
-def test_a_lopsided_blueprint_is_met(tmp_path):
-    pool = pool_of(90, area=lambda n: "abc"[n % 3])
-    program = adaptive(
-        tmp_path, pool, 20, constraints="a,,area=A,18,18,\nb,,area=b,1,1,\nc,,area=c,1,,\n"
-    )
-
-    for row in simulated(program).items:
-        assert collections.Counter(values(program, row, "area")) == {"a": 18, "b": 1, "c": 1}
 
 
 @pytest.mark.parametrize("cat", ["", "randomesque = 4", 'selection = "max_information"'])

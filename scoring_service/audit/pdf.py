@@ -83,6 +83,7 @@ def _working(working: Working) -> list[tuple[str, str]]:
         "Score": working.scaled is not None
         and f"{working.scaled}, to the nearest {working.round_to:g}",
         "Level": working.level,
+        "Rules applied": ", ".join(working.flags) or None,
     }
     return [
         (label, f"{value:.6f}" if isinstance(value, float) else str(value))

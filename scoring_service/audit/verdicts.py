@@ -3,6 +3,7 @@
 import math
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,14 +14,17 @@ from scoring_service.cat.replay import Replay, replay_in_any_version
 from scoring_service.errors import Fault, RecordError, quoted
 from scoring_service.programs import Catalog, Program
 from scoring_service.records import Record, check_record
-from scoring_service.scoring import RULES_REVISION, Outcome, score_records
+from scoring_service.scoring import RULES_REVISION, Outcome, score, score_records
+from scoring_service.scoring.flags import KEPT_HIGHER
+from scoring_service.scoring.results import is_lower
 from scoring_service.trust import receipts
 from scoring_service.trust.receipts import PublicKeys, Verification
 from scoring_service.trust.withdrawals import Withdrawals
 
 TOLERANCE = 1e-9
 CHECKS = ("signature", "record", "program_version", "arithmetic", "selection")
-RECOMPUTED = ("number_correct", "max_score", "reported", "scores", "flags")
+UNROUNDED = ("scores", "subscores", "person_fit", "formula_score")
+RECOMPUTED = ("number_correct", "max_score", "reported", "flags", *UNROUNDED)
 
 
 @dataclass
@@ -124,12 +128,30 @@ class Auditor:
             if not case.is_version_known:
                 case.audit.skip("arithmetic")
                 continue
+            claimed_flags = case.claimed.get("flags")
+            if (
+                isinstance(claimed_flags, list)
+                and KEPT_HIGHER in claimed_flags
+                and self._is_higher(outcome)
+            ):
+                outcome.result.flags.append(KEPT_HIGHER)
             ours = outcome.result.as_dict()
             for name in RECOMPUTED:
-                for where, theirs, right in _differences(case.claimed.get(name), ours[name], name):
+                for where, theirs, right in _differences(
+                    case.claimed.get(name), ours.get(name), name
+                ):
                     said = f"The result has {quoted(theirs)}, but the record gives {quoted(right)}."
                     case.audit.find("arithmetic", f"/{where}", said)
         return list(cases)
+
+    def _is_higher(self, outcome: Outcome) -> bool:
+        """Whether another kept version scores the record lower."""
+        record = outcome.record
+        for version in self.catalog.versions(record.program.id).values():
+            with suppress(RecordError):
+                if is_lower(score(version, record.fields), outcome.result):
+                    return True
+        return False
 
     def _check_receipt(self, case: Case, outcome: Outcome) -> None:
         audit, receipt = case.audit, case.claimed.get("receipt")
@@ -183,7 +205,7 @@ def _differences(
         for key in dict.fromkeys([*ours, *(theirs if whole else ())]):
             yield from _differences(theirs.get(key), ours.get(key), f"{where}/{key}", whole)
     elif not (
-        where.startswith("scores/")
+        where.startswith(UNROUNDED)
         and type(theirs) in (int, float)
         and type(ours) is float
         and math.isclose(theirs, ours, rel_tol=TOLERANCE, abs_tol=TOLERANCE)

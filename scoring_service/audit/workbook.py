@@ -14,7 +14,7 @@ from scoring_service.audit.verdicts import Case
 from scoring_service.errors import Fault, InputError
 from scoring_service.programs import Program
 from scoring_service.programs.items import PoolItem
-from scoring_service.programs.rules import EQUATED, MLE
+from scoring_service.programs.rules import EQUATED, FORMULA, MLE
 
 MOST_ROWS = 1_048_576
 SOLVED_WITHIN = 1e-6
@@ -119,7 +119,10 @@ class Workbook:
         self._book.close()
 
     def add_failure(self, record_id: str | None, message: str) -> None:
-        cells = {"id": record_id, "agrees": "NO", "verdict": "error", "findings": message}
+        self._note(record_id, "NO", "error", message)
+
+    def _note(self, record_id: str | None, agrees: str, verdict: str, message: str) -> None:
+        cells = {"id": record_id, "agrees": agrees, "verdict": verdict, "findings": message}
         self._append("Scores", [cells.get(name) for name in COLUMNS])
 
     def add(self, case: Case) -> None:
@@ -127,10 +130,13 @@ class Workbook:
         record, working = case.record, case.audit.working
         program, scale = record.program, record.program.scale
         at = {name: f"{letter}{self._next_row['Scores']}" for name, letter in LETTER.items()}
-        counted = case.outcome.batch.tally.counted[case.outcome.index].tolist()
-        given = [
-            (program.items[i], u) for i, u in zip(record.items, counted, strict=False) if u >= 0
-        ]
+        tally, index = case.outcome.batch.tally, case.outcome.index
+        counted = zip(tally.items[index].tolist(), tally.scores[index].tolist(), strict=True)
+        given = [(program.scored_items[item], score) for item, score in counted if item >= 0]
+        if not given or working.status == "not_scored":
+            said = f"A rule decided this result ({', '.join(working.flags)}): there is nothing to rebuild."
+            self._note(record.id, "not rebuilt", case.audit.verdict, said)
+            return
         items = self._items("Items", case, given, at["theta"])
         claimed = case.claimed["reported"]
         cells: dict[str, Any] = {
@@ -154,6 +160,13 @@ class Workbook:
         live["agrees"] = (
             'IF(AND({solved}<>"NO",ABS({scaled}-N({claimed}))<{round_to}/2),"yes","NO")'
         )
+        if "extreme_half_point" in working.flags:
+            live["solved"] = '"not rebuilt"'
+        if program.method == FORMULA and scale.slope is None:  # Its reference score is typed in.
+            cells["true_score"] = working.true_score
+            del live["true_score"]
+        for flag, end in [("all_right_highest", "{highest}"), ("all_wrong_lowest", "{lowest}")]:
+            live["unrounded"] = end if flag in working.flags else live["unrounded"]
         cells |= {name: Formula(text.format(**at)) for name, text in live.items()}
         self._append("Scores", [cells.get(name) for name in COLUMNS])
 
@@ -182,6 +195,8 @@ class Workbook:
         }
         if program.scale.slope is not None:
             ends = "IF({raw}<={floor}+1E-9,{lowest},{highest})"
+            if program.method == FORMULA and case.audit.working:
+                ends = "{lowest}" if case.audit.working.status == "below_chance" else "{highest}"
             return live | {
                 "unrounded": f'IF({{theta}}="",{ends},{{slope}}*{{theta}}+{{intercept}})'
             }
@@ -195,7 +210,7 @@ class Workbook:
         scale = self._scale(program)
         return live | {
             "true_score": f'IF({{theta}}="",{rootless},{reference.sum("expected")})',
-            "row": f"MIN(MATCH({{true_score}},{scale('B')},1),{scale.last - scale.first})",
+            "row": f"MIN(IFERROR(MATCH({{true_score}},{scale('B')},1),1),{scale.last - scale.first})",
             "raw_below": f"INDEX({scale('B')},{{row}})",
             "scaled_below": f"INDEX({scale('C')},{{row}})",
             "raw_above": f"INDEX({scale('B')},{{row}}+1)",

@@ -23,10 +23,11 @@ class Working:
     scale_rows: list[ScaleRow] | None  # the two that the true score lies between
     slope: float | None  # where the scale is a line on theta
     intercept: float | None
-    unrounded: float
+    unrounded: float | None
     round_to: float
-    scaled: float
+    scaled: float | None
     level: str | None
+    flags: list[str]  # the rules that touched it
 
 
 def working_of(outcome: Outcome) -> Working:
@@ -40,15 +41,18 @@ def working_of(outcome: Outcome) -> Working:
         method=result.reported.method,
         number_correct=result.number_correct,
         max_score=result.max_score,
-        chance_score=float(batch.tally.patterns.forms.floor[outcome.index]),
+        chance_score=float(batch.patterns.forms.floor[outcome.index]),
         status=own.status,
         theta=own.theta,
         true_score=own.true_score,
         scale_rows=rows,
         slope=scale.slope,
         intercept=None if scale.slope is None else scale.intercept,
-        unrounded=float(batch.reported.points.unrounded[outcome.index]),
+        unrounded=None
+        if own.status == "not_scored"
+        else float(batch.reported.points.unrounded[outcome.index]),
         round_to=scale.round_to,
         scaled=result.reported.scaled,
         level=result.reported.level,
+        flags=result.flags,
     )

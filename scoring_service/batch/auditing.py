@@ -42,7 +42,7 @@ def _text_of(entry: Entry) -> str:
     return entry.data if isinstance(entry.data, str) else orjson.dumps(entry.data).decode()
 
 
-def _data_of(entry: Entry) -> Any:
+def data_of(entry: Entry) -> Any:
     try:
         return entry._replace(faults=()).parsed()
     except RecordError:
@@ -50,7 +50,7 @@ def _data_of(entry: Entry) -> Any:
 
 
 def _id_of(entry: Entry) -> str | None:
-    data = _data_of(entry)
+    data = data_of(entry)
     return str(data["id"]) if isinstance(data, dict) and data.get("id") is not None else None
 
 
@@ -94,11 +94,11 @@ class Auditing:
             data = record.parsed()
             if not result:
                 raise RecordError(Fault("", "This record has no result. Add the result."))
-            return self.auditor.open_case(data, _data_of(result), self.only)
+            return self.auditor.open_case(data, data_of(result), self.only)
         except RecordError as error:
             entry = record or result
             assert entry
-            return failure(entry, _data_of(entry), error)
+            return failure(entry, data_of(entry), error)
 
 
 def write_audits(out: BinaryIO, kind: str, audits: Iterable[Audited]) -> None:

@@ -10,7 +10,7 @@ from scoring_service.irt.models import Ints
 from scoring_service.records import Record
 from scoring_service.records.responses import Code
 from scoring_service.scoring.outcomes import as_arrays
-from scoring_service.scoring.tally import counted_scores
+from scoring_service.scoring.tally import tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ def history_of(records: Sequence[Record]) -> History:
         positions = positions[order]
     lengths = (items >= 0).sum(axis=1)
     items, codes, positions = (one[:, : lengths.max()] for one in (items, codes, positions))
-    counted = counted_scores(program, items, codes)
-    responses = np.where(counted < 0, -1, program.pool.first_response[items] + counted)
+    counted = tally(program, items, codes, finishing=False)
+    responses = np.where(counted.items < 0, -1, program.pool.first_response[items] + counted.scores)
     seeds = np.array([record.seed or 0 for record in records], dtype=np.uint64)
     return History(seeds, lengths, items, codes, responses, positions)

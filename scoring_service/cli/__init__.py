@@ -8,7 +8,17 @@ from typing import Any
 import click
 
 from scoring_service import __version__
-from scoring_service.cli import adaptive, audit, keys, scoring, serve, studies, tables
+from scoring_service.cli import (
+    adaptive,
+    audit,
+    equating,
+    keys,
+    rescore,
+    scoring,
+    serve,
+    studies,
+    tables,
+)
 from scoring_service.cli.streams import printable
 from scoring_service.errors import InputError
 
@@ -48,6 +58,7 @@ for command in [
     scoring.report,
     audit.audit,
     audit.verify,
+    rescore.rescore,
     adaptive.simulate,
     adaptive.replay,
     studies.study,
@@ -55,6 +66,8 @@ for command in [
     tables.tables,
 ]:
     commands.add_command(command)
+tables.tables.add_command(equating.equate)
+tables.tables.add_command(equating.link)
 
 
 def main() -> None:

@@ -52,6 +52,14 @@ def output_option(about: str, required: bool = False) -> Decorator:
     return click.option("-o", "--output", type=PATH, required=required, metavar="OUT", help=about)
 
 
+def constant_option(required: bool) -> Decorator:
+    about = "The D that the calibration used, usually 1 or 1.7."
+    kind = click.FloatRange(0.1, 10)
+    return click.option(
+        "--scaling-constant", "constant", type=kind, required=required, metavar="D", help=about
+    )
+
+
 def together(*decorators: Decorator) -> Decorator:
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
@@ -74,6 +82,9 @@ reading_options = together(
     ),
     click.option(
         "--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date like 03/11/26."
+    ),
+    click.option(
+        "--forms", type=INPUT, help="A table of each form's items by position, for answer strings."
     ),
     click.option(
         "--carry",
@@ -106,13 +117,16 @@ def program_in(catalog: "Catalog", program_id: str) -> "Program":
     return catalog[program_id]
 
 
-def reading_of(tables: Path | None, only: str | None, **choices: Any) -> "Reading":
+def reading_of(
+    tables: Path | None, only: str | None, forms: Path | None, **choices: Any
+) -> "Reading":
+    from scoring_service.formats.booklets import read_booklets
     from scoring_service.formats.entries import Reading
 
     catalog = catalog_at(tables)
     if only:
         program_in(catalog, only)
-    return Reading(catalog, only, **choices)
+    return Reading(catalog, only, forms=read_booklets(forms) if forms else None, **choices)
 
 
 def keyring_path(keys: Path | None) -> Path:

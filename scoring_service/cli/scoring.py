@@ -30,7 +30,7 @@ def score(
     options.refuse_overwriting(output, file)
     kind, reading = format_of(output, writers.KINDS), options.reading_of(**how)
     make = jobs.result_json if kind == "jsonl" else result_tables.result_row
-    job = jobs.Scoring(reading, make, issuer=_issuer(sign, keys, public_url))
+    job = jobs.Scoring(reading, make, issuer=issuer_of(sign, keys, public_url))
     account = Account("scored")
     with sink(output) as out:
         chunks = worked(job, file, reading, account)
@@ -97,7 +97,7 @@ def report(
         said = "Is needed for the QR code. Give the address at which the service is reached."
         raise InputError(Fault("--public-url", said))
     reading, account = options.reading_of(**how), Account("reported")
-    job = Scoring(reading, Reporting(_issuer(sign, keys, public_url)), tables=True)
+    job = Scoring(reading, Reporting(issuer_of(sign, keys, public_url)), tables=True)
     made = itertools.chain.from_iterable(worked(job, file, reading, account, size=25))
     if output.suffix.lower() != ".pdf":
         write_folder(output, made)
@@ -112,7 +112,7 @@ def report(
     account.close()
 
 
-def _issuer(sign: bool, keys: Path | None, public_url: str) -> "Issuer | None":
+def issuer_of(sign: bool, keys: Path | None, public_url: str) -> "Issuer | None":
     if not sign:
         return None
     from scoring_service.reports.issuing import Issuer
@@ -127,6 +127,7 @@ def worked(
     account: Account,
     size: int = 500,
     complaint: Callable[[Any], str] | None = None,
+    prepare: Callable[[Iterator[Any]], Iterator[Any]] = iter,
 ) -> Iterator[list[Any]]:
     """The job's output for each chunk of the file's records, counted and with progress.
 
@@ -137,7 +138,7 @@ def worked(
     from scoring_service.formats.record_files import read_entries
 
     with source(file) as (stream, name), progress(name, size_of(stream)) as advance:
-        for chunk in run(job, read_entries(stream, name, reading), size):
+        for chunk in run(job, prepare(read_entries(stream, name, reading)), size):
             failures: list[Any] = [one for one in chunk if isinstance(one, Failure)]
             if complaint:
                 said = (one if isinstance(one, Failure) else complaint(one) for one in chunk)

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import orjson
 
 from scoring_service.errors import Fault, RecordError
+from scoring_service.formats.booklets import Booklets
 from scoring_service.programs import Catalog
 
 
@@ -40,4 +41,5 @@ class Reading:
     cells: Literal["scores", "answers"] | None = None  # what numbers are, where keys are numbers
     date_order: Literal["dmy", "mdy"] | None = None
     carry: tuple[str, ...] = ()  # columns that are the user's own, however like items they look
+    forms: Booklets | None = None  # the order of the items in answer strings
     scratch: str = ""  # SQLite's store while a long table is sorted: a temporary file, or :memory:

@@ -30,7 +30,7 @@ RESPONSE_COLUMNS = ("item", "score", "answer", "status", "position")
 
 def table_entries(table: Table, reading: Reading) -> Iterator[Entry]:
     sample = list(itertools.islice(table.rows, ROWS_SAMPLED))
-    layout = Long if "item" in table.columns else Wide
+    layout = Long if "item" in table.columns else Strings if "answers" in table.columns else Wide
     return layout(table, reading, sample).entries(itertools.chain(sample, table.rows))
 
 
@@ -138,6 +138,46 @@ class Wide(_Layout):
             remedy = f"If it is your own column, carry it along with --carry {quoted(name)}."
             return Fault(self.table.place(column=name), f"{said} {remedy}")
         return None
+
+
+class Strings(_Layout):
+    """A character for each item, in the order of the row's form or else of pool.csv."""
+
+    def entries(self, rows: Iterator[Row]) -> Iterator[Entry]:
+        at, forms = self.at["answers"], self.reading.forms
+        carried = [index for index in self.at.values() if index not in (at, *self.fields.values())]
+        if forms and forms.column not in self.at:
+            said = f"Needs the column {forms.column!r}, to name each row's form."
+            raise InputError(Fault(self.table.name, said))
+        for row in rows:
+            faults = [Fault(self.table.place(row), row.problem)] if row.problem else []
+            record, program = self.record(row, carried, faults), self.program_of(row)
+            record["responses"] = []
+            try:
+                if program:
+                    form = (
+                        list(program.item_index)
+                        if not forms
+                        else forms.items.get(row.cells[self.at[forms.column]].casefold(), [])
+                    )
+                    record["responses"] = self._responses(program, form, row.cells[at])
+            except CellError as error:
+                faults.append(self.fault(row, at, str(error)))
+            yield Entry(self.table.place(row), record, tuple(faults))
+
+    def _responses(self, program: Program, form: list[str], answers: str) -> list[dict[str, Any]]:
+        if len(answers) != len(form):
+            said = f"Has {len(answers)} characters for a form of {len(form)} items."
+            raise CellError(f"{said} Give each item one, with '.' for no answer, or name --forms.")
+        responses = []
+        for name, cell in zip(form, answers.replace(" ", "."), strict=True):
+            index = program.item_index.get(name)
+            part = (
+                {"answer": cell} if index is None else self.cells.reader(program.items[index])(cell)
+            )
+            if part:
+                responses.append({"item": name} | part)
+        return responses
 
 
 def _shape(name: str) -> str:

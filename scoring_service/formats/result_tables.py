@@ -49,6 +49,11 @@ def result_row(outcome: Outcome) -> dict[str, Any]:
     }
     for method, score in result.scores.items():
         row |= {f"{method}_{name}": value for name, value in vars(score).items()}
+    if result.formula_score is not None:
+        row["formula_score"] = result.formula_score
+    row |= vars(result.person_fit)
+    for label, subscore in (result.subscores or {}).items():
+        row |= {f"subscore_{label}_{name}": value for name, value in vars(subscore).items()}
     row |= {"flags": ";".join(result.flags), "error": None}
     if result.receipt:
         row |= {"receipt": result.receipt, "salt": result.salt}

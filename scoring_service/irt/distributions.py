@@ -3,7 +3,7 @@
 import numpy as np
 
 from scoring_service.irt.grid import tabulate
-from scoring_service.irt.models import Floats, Ints
+from scoring_service.irt.models import TINY, Floats, Ints
 from scoring_service.irt.pool import Pool
 
 
@@ -36,3 +36,17 @@ def raw_distribution(pool: Pool, theta: Floats) -> Floats:
     return raw_distributions(response_chances(pool, theta), everything, int(pool.max_score.sum()))[
         :, 0
     ]
+
+
+def equate_observed(form: Pool, reference: Pool, theta: Floats, weight: Floats) -> Floats:
+    """Each raw score's equivalent by percentile rank, in a population given by quadrature."""
+    own, other = (raw_distribution(pool, theta) @ weight for pool in (form, reference))
+
+    def from_below(own: Floats, other: Floats) -> Floats:
+        rank, cumulative = own.cumsum() - own / 2, other.cumsum()
+        at = cumulative[:-1].searchsorted(rank, side="right")
+        return at - 0.5 + (rank - np.append(0, cumulative)[at]) / np.maximum(other[at], TINY)
+
+    # Sums near 1 lose their digits, so the upper half is counted from the top.
+    from_above = len(other) - 1 - from_below(own[::-1], other[::-1])[::-1]
+    return np.where(own.cumsum() < 0.5, from_below(own, other), from_above)

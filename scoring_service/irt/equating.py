@@ -1,13 +1,11 @@
 """True-score equating of each test's raw scores to the reference test (Stocking, 1994)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from scoring_service.irt.estimates import Status
+from scoring_service.irt.estimates import Estimates, Status
 from scoring_service.irt.grid import Grid, Singles, blocks, scan, window
 from scoring_service.irt.models import Floats, Ints
-from scoring_service.irt.pool import Forms, quietly
+from scoring_service.irt.pool import Forms, Pool, quietly
 from scoring_service.irt.reference import Reference
 from scoring_service.irt.roots import Equations, falling_roots
 
@@ -15,47 +13,36 @@ AT_ASYMPTOTE = 1e-9  # Ten asymptotes of 0.2 add up to 1.9999999999999998.
 BLOCK_RESPONSES = 64_000
 
 
-@dataclass(frozen=True, eq=False)
-class Equated:
-    theta: Floats  # (n_rows,) NaN unless the status is OK
-    status: Ints  # (n_rows,) Status values
-    true_score: Floats  # (n_rows,) on the reference test
-    reference_slope: Floats  # (n_rows,) of the reference test's curve at theta
-
-
 class Equating:
-    """The raw-to-reference relation of each test in a batch."""
+    """Where each test's expected score meets a raw score. `Reference.score` goes on from there."""
 
-    def __init__(self, grid: Grid, reference: Reference, forms: Forms) -> None:
-        self.grid, self.reference, self.forms = grid, reference, forms
+    def __init__(self, grid: Grid, forms: Forms) -> None:
+        self.grid, self.forms = grid, forms
         self._curves: Singles = scan(grid.expected, forms.indices)
 
     @quietly
-    def equate(self, raw: Ints, tests: Ints | None = None) -> Equated:
-        """Equate `raw[i]` on test `tests[i]`, or on test i.
+    def solve(self, raw: Floats | Ints, tests: Ints | None = None) -> Estimates:
+        """For `raw[i]` on test `tests[i]`, or on test i.
 
         Theta is solved without bounds, so no two raw scores share one. Where there is no
         root, a straight line joins the ends: from zero to the two chance scores (Kolen,
         1981), and likewise from the two ceilings to the two perfect scores.
         """
-        forms, reference = self.forms, self.reference
-        each = slice(None) if tests is None else tests
-        floor, ceiling, most = forms.floor[each], forms.ceiling[each], forms.max_score[each]
+        forms, each = self.forms, slice(None) if tests is None else tests
+        floor, ceiling = forms.floor[each], forms.ceiling[each]
         low, high = raw <= floor + AT_ASYMPTOTE, raw >= ceiling - AT_ASYMPTOTE
         rootless = low | high
         # A rootless row solves a harmless stand-in, which keeps the arrays whole.
         theta = self._solve(np.where(rootless, (ceiling - floor) / 2, raw - floor), tests)
-        true_score, slope = reference.true_score(theta)
         status = np.zeros(len(raw), dtype=np.intp)
-        if rootless.any():
-            theta[rootless] = slope[rootless] = np.nan
-            status[low], status[high] = Status.BELOW_CHANCE, Status.ABOVE_CEILING
-            status[raw == most] = Status.PERFECT
-            below = np.fmin(raw / floor, raw > 0) * reference.floor
-            above = np.fmin((most - raw) / (most - ceiling), raw < most)
-            above = reference.max_score - above * (reference.max_score - reference.ceiling)
-            true_score = np.where(low, below, np.where(high, above, true_score))
-        return Equated(theta, status, true_score, slope)
+        if not rootless.any():
+            return Estimates(theta, status)
+        most = forms.perfect[each]
+        imperfect = raw < most - AT_ASYMPTOTE
+        theta[rootless], status[high] = np.nan, Status.ABOVE_CEILING
+        status[~imperfect], status[low] = Status.PERFECT, Status.BELOW_CHANCE
+        below, above = np.fmin(raw / floor, raw > 0), np.fmin((most - raw) / (most - ceiling), 1)
+        return Estimates(theta, status, along=np.where(low, below, np.where(imperfect, above, 0)))
 
     def _solve(self, target: Floats, tests: Ints | None) -> Floats:
         """The theta at which each test's expected score is `target` above its floor."""
@@ -83,3 +70,12 @@ class Equating:
         cells = reached.argmax(axis=1) - 2
         start = self.grid.crossing(window(curves, np.arange(len(cells)), cells) - target, cells)
         return falling_roots(equations, start, self.grid.step)
+
+
+def equate_form(form: Pool, reference: Pool) -> tuple[Floats, Floats]:
+    """The theta and the reference score of each raw score on a fixed form."""
+    raw = np.arange(form.max_score.sum() + 1)
+    solved = Equating(Grid(form, -6, 6), Forms(form, np.arange(len(form))[:, None])).solve(
+        raw, 0 * raw
+    )
+    return solved.theta, Reference(reference).score(solved)[0]

@@ -1,37 +1,93 @@
-"""Estimates of theta from whole response patterns."""
+"""Estimates of theta that maximize a curve: MLE, MAP and WLE."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from scoring_service.irt.estimates import Estimates, Status
 from scoring_service.irt.grid import Grid, Singles, scan, window
-from scoring_service.irt.models import Floats, Ints
+from scoring_service.irt.models import TINY, Floats, Ints, warm_terms
 from scoring_service.irt.pool import Patterns, quietly
 from scoring_service.irt.roots import falling_roots
 
 TIE = 1e-11  # Of peaks whose log-likelihoods are this close, the highest theta wins.
+NUDGE = 1e-7  # for the slope of Warm's correction
 AROUND = np.linspace(-2.2, 2.2, 12)  # cells
+
+
+Derivatives = Callable[[Patterns, Floats], tuple[Floats, Floats]]
+Height = Callable[[Patterns, Floats], Floats]
 
 
 @quietly
 def maximum_likelihood(grid: Grid, patterns: Patterns) -> Estimates:
-    """The global maximum of each likelihood between the grid's bounds.
+    slopes = scan(grid.slopes, patterns.indices)
+    return _maximize(grid, patterns, slopes, Patterns.derivatives, Patterns.log_likelihood)
+
+
+@quietly
+def posterior_mode(grid: Grid, patterns: Patterns, mean: float, sd: float) -> Estimates:
+    """MAP, under a normal prior."""
+
+    def derivatives(some: Patterns, theta: Floats) -> tuple[Floats, Floats]:
+        first, second = some.derivatives(theta)
+        return first - (theta - mean) / sd**2, second - 1 / sd**2
+
+    def height(some: Patterns, theta: Floats) -> Floats:
+        return some.log_likelihood(theta) - ((theta - mean) / sd) ** 2 / 2
+
+    slopes = scan(grid.slopes, patterns.indices)
+    slopes -= ((grid.nodes - mean) / sd**2).astype(np.float32)
+    return _maximize(grid, patterns, slopes, derivatives, height)
+
+
+@quietly
+def weighted_likelihood(grid: Grid, patterns: Patterns) -> Estimates:
+    """Warm's (1989) WLE: the likelihood times a weight whose logarithm has the slope J / 2I."""
+
+    def correction(some: Patterns, theta: Floats) -> Floats:
+        bias, information = some.forms.expect(warm_terms, theta)
+        return bias / (2 * information + TINY)
+
+    def derivatives(some: Patterns, theta: Floats) -> tuple[Floats, Floats]:
+        (first, second), here = some.derivatives(theta), correction(some, theta)
+        return first + here, second + (correction(some, theta + NUDGE) - here) / NUDGE
+
+    def height(some: Patterns, theta: Floats) -> Floats:
+        nodes, weights = np.polynomial.legendre.leggauss(48)  # With guessing, no closed form.
+        parts = (
+            w * correction(some, theta * (x + 1) / 2) for x, w in zip(nodes, weights, strict=True)
+        )
+        return some.log_likelihood(theta) + theta / 2 * sum(parts)
+
+    bias, information = (scan(table, patterns.forms.indices) for table in grid.warm)
+    slopes = scan(grid.slopes, patterns.indices)
+    slopes += bias / (2 * information)
+    return _maximize(grid, patterns, slopes, derivatives, height)
+
+
+def _maximize(
+    grid: Grid, patterns: Patterns, slopes: Singles, derivatives: Derivatives, height: Height
+) -> Estimates:
+    """The global maximum of each test's curve between the grid's bounds.
 
     With guessing, a likelihood can have several peaks. Every peak is climbed, and so is
-    each bound that the likelihood rises toward; the highest is the estimate.
+    each bound that the curve rises toward; the highest is the estimate.
     """
-    tests, start = _starts(grid, scan(grid.slopes, patterns.indices))
-    peaks = patterns.take(tests)
+    tests, start = _starts(grid, slopes)
+    peaks = patterns.take(tests) if len(tests) > len(patterns) else patterns
     theta = falling_roots(
-        lambda which: (peaks if which is None else peaks.take(which)).derivatives,
+        lambda which: partial(derivatives, peaks if which is None else peaks.take(which)),
         start,
         grid.step,
         (grid.low, grid.high),
     )
     if len(tests) > len(patterns):
-        theta = _highest(peaks, tests, theta)
+        theta = _highest(peaks, tests, theta, height)
     status = (theta == grid.low) * Status.AT_LOWER_BOUND.value
     status[theta == grid.high] = Status.AT_UPPER_BOUND
-    return Estimates(theta, patterns.forms.information(theta) ** -0.5, status)
+    return Estimates(theta, status)
 
 
 def _starts(grid: Grid, slopes: Singles) -> tuple[Ints, Floats]:
@@ -57,12 +113,12 @@ def _starts(grid: Grid, slopes: Singles) -> tuple[Ints, Floats]:
     return tests, start
 
 
-def _highest(peaks: Patterns, tests: Ints, theta: Floats) -> Floats:
+def _highest(peaks: Patterns, tests: Ints, theta: Floats, height_of: Height) -> Floats:
     """For each test, the theta of the highest of its peaks. `tests` is sorted."""
     counts = np.bincount(tests)
     rivals = (counts[tests] > 1).nonzero()[0]
     height = np.zeros(len(tests))
-    height[rivals] = peaks.take(rivals).log_likelihood(theta[rivals])
+    height[rivals] = height_of(peaks.take(rivals), theta[rivals])
     firsts = counts.cumsum() - counts
     best = np.maximum.reduceat(height, firsts)
     return np.maximum.reduceat(np.where(height >= best[tests] - TIE, theta, -np.inf), firsts)

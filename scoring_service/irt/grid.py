@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring_service.irt.models import Floats, Ints, Model
+from scoring_service.irt.models import Floats, Ints, Model, warm_terms
 from scoring_service.irt.pool import Family, Pool, quietly
 
 Singles = NDArray[np.float32]
@@ -41,6 +41,15 @@ class Grid:
     def expected(self) -> Singles:
         """(n_items + 1, n_nodes): each item's expected score above its floor."""
         return self._tabulate(self.pool.item_families, lambda m, p, t: m.expected(p, t)[0])
+
+    @cached_property
+    def warm(self) -> list[Singles]:
+        """Two of (n_items + 1, n_nodes): each item's J and I, of Warm's estimator."""
+
+        def term(at: int) -> Curve:
+            return lambda m, p, t: warm_terms(*m.categories(p, t))[at]
+
+        return [self._tabulate(self.pool.item_families, term(at)) for at in range(2)]
 
     def _tabulate(self, families: list[Family], curve: Curve) -> Singles:
         def kept(model: Model, columns: Floats, theta: Floats) -> Floats:
@@ -86,7 +95,7 @@ def window(curves: Singles, rows: Ints, cells: Ints) -> Floats:
     return curves.take(rows * curves.shape[1] + cells + _FOUR).astype(float)
 
 
-def scan(table: Singles, indices: Ints) -> Singles:
+def scan(table: np.ndarray, indices: Ints) -> np.ndarray:
     """Each test's sum of its rows of a table: (n_tests, n_nodes)."""
     length, n_tests = indices.shape
     sums = np.empty((n_tests, table.shape[1]), dtype=table.dtype)

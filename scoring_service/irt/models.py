@@ -31,6 +31,7 @@ class Item:
     b: tuple[float, ...]  # the difficulty, or one for each step or threshold
     c: float = 0.0  # lower asymptote
     d: float = 1.0  # upper asymptote
+    weight: float = 1.0  # of a right answer; only the WEIGHTED model has another
 
 
 class Model(Protocol):
@@ -40,8 +41,8 @@ class Model(Protocol):
     def response_columns(self, items: Floats, scores: Ints) -> Floats:
         """A column for each pair of an item's column and a score on it."""
 
-    def probabilities(self, items: Floats, theta: Floats) -> Floats:
-        """The chance of each score, along a new first axis."""
+    def categories(self, items: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
+        """Along a new first axis: each score's chance, and its logarithm's two derivatives."""
 
     def expected(self, items: Floats, theta: Floats) -> tuple[Floats, Floats]:
         """The expected score above the lower asymptote, and its slope."""
@@ -72,10 +73,16 @@ def _logistic(a: Floats, b: Floats, theta: Floats) -> Floats:
     return np.reciprocal(curve, out=curve)
 
 
-def _total(terms: Floats) -> Floats:
+def in_order(terms: Floats) -> Floats:
     """Sum the categories one by one, so that the last bit never depends on the shape."""
     total: Floats = sum(terms[1:], terms[0])
     return total
+
+
+def warm_terms(chances: Floats, first: Floats, second: Floats) -> list[Floats]:
+    """Warm's J and the information I, from an item's categories."""
+    weighted = chances * first
+    return [in_order(weighted * (first**2 + second)), in_order(weighted * first)]
 
 
 class Logistic:
@@ -94,10 +101,12 @@ class Logistic:
         a, b, c, span = items
         return np.where(scores == 1, items, [-a, b, 1 - c - span, span])
 
-    def probabilities(self, items: Floats, theta: Floats) -> Floats:
-        a, b, c, span = items
-        wrong = 1 - c - span + span * _logistic(-a, b, theta)
-        return np.array([wrong, c + span * _logistic(a, b, theta)])
+    def categories(self, items: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
+        scores = np.arange(2).reshape(2, *[1] * (items.ndim - 1))
+        responses = self.response_columns(items[:, None], scores)
+        chances = responses[2] + responses[3] * _logistic(responses[0], responses[1], theta)
+        responses[2] += TINY  # The blank item cannot be right.
+        return chances, *self.derivatives(responses, theta)
 
     def expected(self, items: Floats, theta: Floats) -> tuple[Floats, Floats]:
         curve = _logistic(items[0], items[1], theta)
@@ -154,6 +163,23 @@ class Logistic:
         return first, second
 
 
+class Weighted(Logistic):
+    """A right answer earns the item's weight. It serves equating, which needs no likelihood."""
+
+    def item_columns(self, items: Sequence[Item]) -> Floats:
+        weights = np.array([*(item.weight for item in items), 0])
+        a, b, c, span = super().item_columns(items)
+        return np.array([a, b, weights * c, weights * span, weights])
+
+    def response_columns(self, items: Floats, scores: Ints) -> Floats:
+        return np.empty((0, len(scores)))
+
+    def spread(self, items: Floats, theta: Floats) -> tuple[Floats, Floats]:
+        mean, slope = self.expected(items, theta)
+        mean += items[2]
+        return mean * (items[4] - mean), slope
+
+
 class _Polytomous:
     """Columns of a slope and then the difficulties; a missing one is out of reach."""
 
@@ -173,21 +199,18 @@ class Graded(_Polytomous):
         each = np.arange(len(scores))
         return np.array([items[0], edges[scores, each], edges[scores + 1, each]])
 
-    def probabilities(self, items: Floats, theta: Floats) -> Floats:
-        return self._categories(items, theta)[0]
-
     def expected(self, items: Floats, theta: Floats) -> tuple[Floats, Floats]:
         reached = _logistic(items[0], items[1:], theta)
-        return _total(reached), items[0] * _total(reached * (1 - reached))
+        return in_order(reached), items[0] * in_order(reached * (1 - reached))
 
     def spread(self, items: Floats, theta: Floats) -> tuple[Floats, Floats]:
         mean, slope = self.expected(items, theta)
-        chances = self.probabilities(items, theta)
-        return _total(chances * (_scores(chances) - mean) ** 2), slope
+        chances = self.categories(items, theta)[0]
+        return in_order(chances * (_scores(chances) - mean) ** 2), slope
 
     def information(self, items: Floats, theta: Floats) -> Floats:
-        chances, slopes = self._categories(items, theta)
-        return _total(chances * slopes**2)
+        chances, slopes, _ = self.categories(items, theta)
+        return in_order(chances * slopes**2)
 
     def log_likelihood(self, responses: Floats, theta: Floats) -> Floats:
         a, lower, upper = responses
@@ -204,13 +227,14 @@ class Graded(_Polytomous):
         far = np.full_like(items[:1], np.inf)
         return np.concatenate([-far, items[1:], far])
 
-    def _categories(self, items: Floats, theta: Floats) -> tuple[Floats, Floats]:
-        """Each score's chance, and the slope of its logarithm."""
+    def categories(self, items: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
         a, edges = items[0], self._edges(items)
         reached, short = _logistic(a, edges, theta), _logistic(-a, edges, theta)
         # A product keeps its digits where the difference of two curves near 1 would not.
         width = -np.expm1(a * np.fmin(edges[:-1] - edges[1:], 0))
-        return reached[:-1] * short[1:] * width, a * (short[:-1] - reached[1:])
+        bend = -a * a * reached * short
+        slopes = a * (short[:-1] - reached[1:])
+        return reached[:-1] * short[1:] * width, slopes, bend[:-1] + bend[1:]
 
 
 class PartialCredit(_Polytomous):
@@ -224,9 +248,16 @@ class PartialCredit(_Polytomous):
     def response_columns(self, items: Floats, scores: Ints) -> Floats:
         return np.vstack([items, scores])
 
-    def probabilities(self, items: Floats, theta: Floats) -> Floats:
+    def categories(self, items: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
+        chances = self._chances(items, theta)
+        scores = _scores(chances)
+        # Each score less the mean, summed so that it keeps its digits where one is near certain.
+        slopes = items[0] * np.array([in_order(chances * (score - scores)) for score in scores])
+        return chances, slopes, np.broadcast_to(-in_order(chances * slopes**2), chances.shape)
+
+    def _chances(self, items: Floats, theta: Floats) -> Floats:
         weights = np.exp(self._logits(items, theta))
-        weights /= _total(weights)
+        weights /= in_order(weights)
         return weights
 
     def expected(self, items: Floats, theta: Floats) -> tuple[Floats, Floats]:
@@ -243,8 +274,8 @@ class PartialCredit(_Polytomous):
 
     def log_likelihood(self, responses: Floats, theta: Floats) -> Floats:
         logits = self._logits(responses[:-1], theta)
-        earned = _total(np.where(_scores(logits) == responses[-1], logits, 0))
-        return earned - np.log(_total(np.exp(logits)))
+        earned = in_order(np.where(_scores(logits) == responses[-1], logits, 0))
+        return earned - np.log(in_order(np.exp(logits)))
 
     def derivatives(self, responses: Floats, theta: Floats) -> tuple[Floats, Floats]:
         a = responses[0]
@@ -260,10 +291,10 @@ class PartialCredit(_Polytomous):
 
     def _moments(self, items: Floats, theta: Floats, origin: Floats | int) -> tuple[Floats, Floats]:
         """The score's mean, measured from the origin, and its variance."""
-        chances = self.probabilities(items, theta)
+        chances = self._chances(items, theta)
         scores = _scores(chances) - origin
-        mean = _total(chances * scores)
-        return mean, _total(chances * (scores - mean) ** 2)
+        mean = in_order(chances * scores)
+        return mean, in_order(chances * (scores - mean) ** 2)
 
 
 def _scores(categories: Floats) -> Floats:
@@ -272,5 +303,6 @@ def _scores(categories: Floats) -> Floats:
 
 
 LOGISTIC: Model = Logistic()
+WEIGHTED: Model = Weighted()
 GRADED: Model = Graded()
 PARTIAL_CREDIT: Model = PartialCredit()

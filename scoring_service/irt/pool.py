@@ -4,7 +4,7 @@ Batches are laid out (length, n_tests), so that a sum over a test's items adds w
 rows in order. A test's sums are then the same to the last bit alone and in any batch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -47,8 +47,11 @@ class Pool:
         known = [item for item in items if item]
         self.items = tuple(items)
         self.max_score = np.array([len(item.b) if item else 0 for item in [*items, None]])
-        self.floor = np.array([item.c if item else 0.0 for item in [*items, None]])
-        self.ceiling = self.max_score - [1 - item.d if item else 0.0 for item in [*items, None]]
+        weight, c, d = np.array(
+            [(i.weight, i.c, i.d) if i else (0, 0, 1) for i in [*items, None]]
+        ).T
+        self.perfect = weight * self.max_score
+        self.floor, self.ceiling = weight * c, self.perfect - weight * (1 - d)
         self.steepness = max(
             item.a * (len(item.b) if item.model is PARTIAL_CREDIT else 1) for item in known
         )
@@ -84,7 +87,7 @@ class Pool:
         """The score on each item of someone with that theta, given a uniform draw for each."""
         scores = np.zeros(len(items), dtype=np.intp)
         for family in self.item_families:
-            chances = family.model.probabilities(family.columns[:, family.column_of[items]], theta)
+            chances = family.model.categories(family.columns[:, family.column_of[items]], theta)[0]
             scores += (chances[:0:-1].cumsum(axis=0) > draws).sum(axis=0)
         return scores
 
@@ -139,6 +142,11 @@ class Forms(_Batch):
         return total(self.pool.max_score.take(self.indices, mode="wrap"))
 
     @cached_property
+    def perfect(self) -> Floats:
+        """The greatest score, with the items' weights."""
+        return total(self.pool.perfect.take(self.indices, mode="wrap"))
+
+    @cached_property
     def floor(self) -> Floats:
         """The chance score: what is expected as theta falls without end."""
         return total(self.pool.floor.take(self.indices, mode="wrap"))
@@ -164,6 +172,13 @@ class Forms(_Batch):
 
     def information(self, theta: Floats) -> Floats:
         return self._sum([model.information(items, theta) for model, items in self._parts])
+
+    def expect(
+        self, terms: Callable[[Floats, Floats, Floats], list[Floats]], theta: Floats
+    ) -> list[Floats]:
+        """Sums over the items of what `terms` makes of their categories (see Model)."""
+        by_model = [terms(*model.categories(items, theta)) for model, items in self._parts]
+        return [self._sum(list(parts)) for parts in zip(*by_model, strict=True)]
 
 
 class Patterns(_Batch):

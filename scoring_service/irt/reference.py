@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from scoring_service.irt.estimates import Estimates, Status
 from scoring_service.irt.grid import blocks
 from scoring_service.irt.models import Floats
 from scoring_service.irt.pool import Forms, Pool, quietly
@@ -19,12 +20,13 @@ class Reference:
     difficulties and lengthen, as sinh, out to where the curve is level.
     """
 
-    def __init__(self, pool: Pool) -> None:
-        self.pool = pool
+    def __init__(self, pool: Pool, lowest: float = 0.0) -> None:
+        """`lowest` is the score for all wrong, which is negative for a formula score."""
+        self.pool, self.lowest = pool, lowest
         self._form = Forms(pool, np.arange(len(pool))[:, None])
         self.max_score = int(self._form.max_score[0])
-        self.floor = float(self._form.floor[0])
-        self.ceiling = float(self._form.ceiling[0])
+        self.floor = lowest + float(self._form.floor[0])
+        self.ceiling = lowest + float(self._form.ceiling[0])
 
         items = [item for item in pool.items if item]
         first = min(min(item.b) - FLAT_AFTER / item.a for item in items)
@@ -55,6 +57,17 @@ class Reference:
     def variance(self, theta: Floats) -> Floats:
         """Of the raw score, at each theta."""
         return self._form.spread(theta)[0]
+
+    def score(self, estimates: Estimates) -> tuple[Floats, Floats]:
+        """The reference score of each estimate, and its slope, which is NaN without a theta."""
+        if estimates.along is None:
+            return self.true_score(estimates.theta)
+        rootless = np.isnan(estimates.theta)
+        value, slope = self.true_score(np.where(rootless, 0, estimates.theta))
+        below = self.lowest + estimates.along * (self.floor - self.lowest)
+        above = self.max_score - estimates.along * (self.max_score - self.ceiling)
+        line = np.where(estimates.status == Status.BELOW_CHANCE.value, below, above)
+        return np.where(rootless, line, value), np.where(rootless, np.nan, slope)
 
     def true_score(self, theta: Floats) -> tuple[Floats, Floats]:
         """The expected score at each theta, and its slope. Theta must not be NaN."""

@@ -2,10 +2,14 @@
 
 import operator
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from scoring_service.errors import quoted, suggestion
+from scoring_service.irt.models import Bools
+from scoring_service.programs.items import NAME_COLUMNS, PoolItem
 from scoring_service.tabular.reading import column_name
 
 Cell = str | float
@@ -50,3 +54,14 @@ def parse_condition(
         values = tuple(cell.casefold() if isinstance(cell, str) else cell for cell in cells)
         terms.append(Term(column, sign, values))
     return tuple(terms)
+
+
+def items_where(text: str, items: Sequence[PoolItem]) -> Bools:
+    """Which items meet a condition from program.toml. Raises ValueError."""
+
+    def as_cell(column: str, value: str) -> Cell:
+        is_number = column not in NAME_COLUMNS and re.fullmatch(r"-?\d+(\.\d+)?", value)
+        return float(value) if is_number else value
+
+    terms = parse_condition(text, sorted({name for item in items for name in item.cells}), as_cell)
+    return np.array([all(term.holds(item.cells) for term in terms) for item in items])

@@ -48,6 +48,19 @@ class PoolItem:
     keys: frozenset[str]  # the accepted answers, in lower case
     cells: dict[str, str | float]  # every cell that is not empty, numbers parsed
 
+    @property
+    def options(self) -> int | None:
+        """How many choices a right/wrong item offers, if its row says."""
+        count = self.cells.get("options")
+        is_count = isinstance(count, float) and count.is_integer() and count >= 2
+        return int(count) if is_count and self.curve and len(self.curve.b) == 1 else None  # type: ignore[arg-type]
+
+    def labels(self, column: str) -> list[str]:
+        """The one or more values in a content column, as text."""
+        cell = self.cells.get(column, "")
+        named = [f"{cell:.12g}"] if isinstance(cell, float) else map(str.strip, cell.split(";"))
+        return list(filter(None, named))
+
 
 @dataclass(frozen=True, eq=False)
 class ItemFile:

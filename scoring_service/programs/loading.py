@@ -9,12 +9,13 @@ from scoring_service.errors import Fault, InputError, ProgramError, nearest
 from scoring_service.irt.pool import Pool
 from scoring_service.irt.reference import Reference
 from scoring_service.programs.blueprint import read_blueprint
+from scoring_service.programs.conflicts import conflicts
 from scoring_service.programs.digest import digest, item_rows
 from scoring_service.programs.exposure import Exposure, read_exposure
-from scoring_service.programs.items import ItemFile, ItemStatus, check_same_models, read_items
+from scoring_service.programs.items import ItemFile, check_same_models, read_items
 from scoring_service.programs.presentation import build_presentation
-from scoring_service.programs.program import Program
-from scoring_service.programs.rules import EQUATED, MLE, Rules, place, read_rules
+from scoring_service.programs.program import Program, formula_reference
+from scoring_service.programs.rules import EQUATED, FORMULA, MLE, Rules, read_rules
 from scoring_service.programs.scale import build_scale, read_scale_table
 
 TABLE_FILES = (
@@ -56,13 +57,21 @@ def load_program(
     if pool and reference_file:
         check_same_models(pool, reference_file, faults)
     n_faults, max_score = len(faults), reference.max_score if reference else None
+    by_formula = rules.get("scoring", {}).get("method") == FORMULA
     if (folder / "scale.csv").exists():
         with _collecting(faults):
-            table = read_scale_table(folder / "scale.csv", max_score)
+            table = read_scale_table(folder / "scale.csv", max_score, by_formula)
+    lowest = 0.0
+    if (
+        by_formula
+        and reference_file
+        and all(item.options for item in reference_file.items if item.curve)
+    ):
+        lowest = formula_reference(reference_file.items).lowest
     if {"scale", "levels"} <= rules.keys() and len(faults) == n_faults:
         with _collecting(faults):
             if reference or "slope" in rules["scale"]:
-                scale = build_scale(rules, table, max_score or 1, toml)
+                scale = build_scale(rules, table, (lowest, max_score or 1), toml)
     blueprint = exposure = None
     if pool:
         with _collecting(faults):
@@ -73,7 +82,7 @@ def load_program(
             if with_exposure and (folder / "exposure.csv").exists():
                 exposure = read_exposure(folder / "exposure.csv", elements, faults)
     presentation = build_presentation(rules, toml, faults)
-    faults += _conflicts(folder, rules, pool)
+    faults += conflicts(folder, rules, pool, reference_file)
     if faults or not (pool and scale and blueprint and exposure):
         raise ProgramError(*faults)
 
@@ -92,14 +101,13 @@ def load_program(
         folder=folder,
         scaling_constant=constant,
         length=rules["length"],
-        method=scoring["method"],
         methods=tuple(dict.fromkeys(methods)),
-        theta_bounds=bounds,
         items=tuple(pool.items),
         reference_items=tuple(reference_file.items) if reference_file else (),
         reference=reference,
         scale=scale,
-        prior=scoring["prior"],
+        scoring=scoring,
+        subscores=rules["subscores"],
         cat=rules["cat"],
         blueprint=blueprint,
         exposure=exposure,
@@ -142,45 +150,4 @@ def _misnamed_files(folder: Path) -> list[Fault]:
         ):
             message = f"Is not read under this name. Save it as {meant}.csv, or move it away."
             faults.append(Fault(str(path), message))
-    return faults
-
-
-def _conflicts(folder: Path, rules: Rules, pool: ItemFile | None) -> list[Fault]:
-    """Rules that cannot hold together with each other or with the files."""
-    toml = folder / "program.toml"
-    faults = []
-    if pool and "length" in rules:
-        n_items = sum(item.status is not ItemStatus.PRETEST for item in pool.items)
-        if n_items < rules["length"][0]:
-            message = f"Is more than the {n_items} items in pool.csv. Lower it, or add items."
-            faults.append(Fault(place(toml, "length"), message))
-    for key in ("stop_at_se", "stop_at_confidence"):
-        if key in rules.get("cat", {}) and len(set(rules.get("length", (0, 1)))) == 1:
-            message = "Cannot stop a test of fixed length. Write length = [least, most]."
-            faults.append(Fault(place(toml, "cat", key), message))
-    has_cut = any("start" in level for level in rules.get("levels", [{"start": 0}]))
-    if "stop_at_confidence" in rules.get("cat", {}) and not has_cut:
-        message = "Needs a cut to be confident about. Add [[levels]]."
-        faults.append(Fault(place(toml, "cat", "stop_at_confidence"), message))
-    if not {"scale", "scoring"} <= rules.keys():
-        return faults
-    scale, scoring = rules["scale"], rules["scoring"]
-    on_theta = "slope" in scale
-    if on_theta and (folder / "scale.csv").exists():
-        message = "Declares a second scale beside scale.csv. Keep one of them."
-        faults.append(Fault(place(toml, "scale", "slope"), message))
-    if not (folder / "reference.csv").exists():
-        if not on_theta:
-            message = "Is missing. Add the reference test, or declare [scale] slope and intercept."
-            faults.append(Fault(str(folder / "reference.csv"), message))
-        elif EQUATED in (scoring["method"], *scoring["also"]):
-            message = f'{EQUATED} needs reference.csv. Add it, or set method = "mle".'
-            faults.append(Fault(place(toml, "scoring", "method"), message))
-    if on_theta and scoring["method"] == EQUATED:
-        message = "Is missing. Raw scores at the ends have no theta, so they need this score."
-        faults += [
-            Fault(place(toml, "scale", end), message)
-            for end in ("lowest", "highest")
-            if end not in scale
-        ]
     return faults

@@ -47,6 +47,7 @@ class Presentation:
     page_size: str = "a4"
     fonts: tuple[Path, ...] = ()
     show_answers: bool = False
+    show_subscores: bool = False
     link_days: int = 730
     level_descriptions: Mapping[str, str] = field(default_factory=dict)
     wording: Mapping[str, str] = field(default_factory=dict)

@@ -13,7 +13,10 @@ from scoring_service.tabular import read_text
 
 MLE = "mle"
 EQUATED = "equated_number_correct"
-METHODS = (MLE, EQUATED)
+WLE, MAP, EAP, EAP_SUM, FORMULA = "wle", "map", "eap", "eap_sum", "equated_formula"
+METHODS = (EQUATED, MLE, WLE, MAP, EAP, EAP_SUM, FORMULA)
+EQUATINGS = (EQUATED, FORMULA)
+UNFINISHED = ("refused", "wrong_on_easiest", "wrong_on_average", "as_answered", "lowest_score")
 WEIGHTED_DEVIATIONS = "weighted_deviations"
 LONGEST_TEST = 2000
 WIDEST_THETA = 50
@@ -83,22 +86,44 @@ def section(schema: type[Schema]) -> fields.Nested:
     return fields.Nested(schema, load_default=lambda: schema().load({}))
 
 
+def choice(default: str, *others: str) -> fields.String:
+    return fields.String(load_default=default, validate=one_of(default, *others))
+
+
 class PriorRules(Schema):
     mean = Number(-WIDEST_THETA, WIDEST_THETA, load_default=0.0)
     sd = Number(0.05, 20, load_default=1.0)
+    points = Count(2, 2001)
+    range = Interval()
 
 
 class ScoringRules(Schema):
-    method = fields.String(load_default=EQUATED, validate=one_of(*METHODS))
+    method = choice(*METHODS)
     theta_bounds = Interval(load_default=(-6.0, 6.0))
     also = fields.List(fields.String(validate=one_of(*METHODS)), load_default=list)
     prior = section(PriorRules)
+    omitted = choice("wrong", "ignored")
+    not_reached = choice("wrong", "ignored")
+    unfinished = choice(*UNFINISHED)
+    extremes = choice("estimated", "scale_ends", "half_point")
+    least_answered = Count(1, LONGEST_TEST)
+    least_answered_where = fields.Dict(values=Count(1, LONGEST_TEST), load_default=dict)
+    score_if_too_few = Number()
+    se_items = choice("counted", "answered")
+    se_at = choice("estimate", "limited_score")
+    largest_se = Number(0.01)
+
+
+class SubscoreRules(Schema):
+    column = Text(100)
+    overall = Switch(load_default=False)
+    method = fields.String(validate=one_of(*METHODS))
+    cut = Number()
+    errors = Number(0, 10, load_default=1.5)
 
 
 class CatRules(Schema):
-    selection = fields.String(
-        load_default=WEIGHTED_DEVIATIONS, validate=one_of(WEIGHTED_DEVIATIONS, "max_information")
-    )
+    selection = choice(WEIGHTED_DEVIATIONS, "max_information")
     information_weight = Number(0.001, 100, load_default=0.1)
     start_theta = Number(-WIDEST_THETA, WIDEST_THETA)
     randomesque = Count(1, 50, load_default=1)
@@ -134,6 +159,7 @@ class ReportRules(Schema):
     fonts = fields.List(Text(200))
     challenge = Text(1000)
     show_answers = Switch()
+    show_subscores = Switch()
     link_days = Count(1, 36_500)
     wording = fields.Dict(values=Text(1000))
 
@@ -147,6 +173,7 @@ class ProgramRules(Schema):
     scoring = section(ScoringRules)
     scale = section(ScaleRules)
     levels = fields.List(fields.Nested(LevelRules), load_default=list)
+    subscores = section(SubscoreRules)
     cat = section(CatRules)
     report = section(ReportRules)
 

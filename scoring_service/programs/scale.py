@@ -81,7 +81,7 @@ class Scale:
         return self._cuts.searchsorted(scaled, side="right") - 1
 
 
-def read_scale_table(path: Path, max_score: int | None) -> tuple[Floats, Floats]:
+def read_scale_table(path: Path, max_score: int | None, by_formula: bool) -> tuple[Floats, Floats]:
     """The rows of scale.csv, in order of raw score."""
     table = open_table(path, ["raw", "scaled"])
     faults: list[Fault] = []
@@ -108,6 +108,8 @@ def read_scale_table(path: Path, max_score: int | None) -> tuple[Floats, Floats]
         if abs(scaled) > LARGEST
     ]
     ends = (points[0][0], points[-1][0]) if points else None
+    if ends and by_formula:  # Formula scores go below zero, and their table may too.
+        ends = (max(ends[0], 0), ends[1])
     if not faults and max_score is not None and ends != (0, max_score):
         found = f"Runs from {ends[0]:g} to {ends[1]:g}" if ends else "Has no rows"
         message = f"{found}, but the reference test's scores run from 0 to {max_score}."
@@ -118,12 +120,12 @@ def read_scale_table(path: Path, max_score: int | None) -> tuple[Floats, Floats]
 
 
 def build_scale(
-    rules: Rules, table: tuple[Floats, Floats] | None, max_score: int, path: Path
+    rules: Rules, table: tuple[Floats, Floats] | None, raw_range: tuple[float, int], path: Path
 ) -> Scale:
     """The scale that program.toml at `path` declares, on its scale.csv if it has one."""
     declared = rules["scale"]
     is_reference = table is None and "slope" not in declared
-    identity = np.array([0.0, max_score])
+    identity = np.array(raw_range, dtype=float)
     raw, scaled = table or (identity, identity)
     round_to = declared.get("round_to", 0.1 if is_reference else 1.0)
     levels = tuple(Level(level["name"], level.get("start")) for level in rules["levels"])

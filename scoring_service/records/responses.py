@@ -62,16 +62,16 @@ def check_length(program: Program, items: list[int], scores: list[int]) -> Fault
     """Stopping after one right answer must not earn a perfect score."""
     length = len(items) - scores.count(Code.PRETEST)
     least, most = program.length
-    if not least <= length <= most:
+    if length > most or (length < least and not program.scores_unfinished):
         wanted = str(least) if least == most else f"{least} to {most}"
         remedy = (
-            "Add the items that were left, with the status not_reached."
+            "Add the items that were left as not_reached, or declare a rule for unfinished tests."
             if length < least
             else "Check that the record holds one test, with its pretest items marked."
         )
         said = f"Has {length} items, pretest aside, but a finished test has {wanted}."
         return Fault("/responses", f"{said} {remedy}")
-    if length == scores.count(Code.VOIDED):
+    if length and length == scores.count(Code.VOIDED):
         return Fault("/responses", "Every item is voided, so there is nothing to score.")
     return None
 
@@ -116,6 +116,9 @@ def _check_response(program: Program, response: Any) -> tuple[int, int]:
         return index, Code[status.upper()]
     if answer and item.keys:
         keyed = int(answer in item.keys)
+        if answer.isdecimal() and all(len(key) == 1 and key.isalpha() for key in item.keys):
+            said = f"{name} has a letter as its key, but {quoted(answer)} as its answer."
+            raise _ResponseError("answer", f"{said} Send the letter, or send a score as a score.")
         if score not in (None, keyed):
             raise _ResponseError("score", f"{name} has a score that its answer does not earn.")
         return index, keyed

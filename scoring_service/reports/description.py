@@ -5,10 +5,12 @@ from decimal import Decimal
 from functools import cached_property
 
 from scoring_service.programs.presentation import Presentation
+from scoring_service.programs.rules import EQUATINGS
 from scoring_service.reports.facts import TRUE_SCORE_DECIMALS, Facts
 from scoring_service.reports.working import Working, exact, places_of, working_of
 
 LIMITS = ("raised_to_lowest", "lowered_to_highest")
+BY_RULE = ("too_few_answered", "unfinished_lowest_score", "all_right_highest", "all_wrong_lowest")
 MINUS, TIMES = "\u2212", "\u00d7"
 
 
@@ -53,7 +55,10 @@ class Report:
         self.is_rtl = look.say("direction") == "rtl"
         self._places = places_of(facts.round_to)
         self._mark = look.say("decimal_mark")
-        self.score = self.scaled(facts.scaled)
+        self.score = self.say("no_score") if facts.scaled is None else self.scaled(facts.scaled)
+        # The rule that set the score outright, if one did.
+        self._rule = next((flag for flag in BY_RULE if flag in facts.flags), None)
+        self.is_on_scale = facts.scaled is not None and self._rule != "too_few_answered"
         self.lowest, self.highest = map(self.scaled, facts.ends)
         self.unit = "questions" if facts.n_items == facts.max_score else "points"
 
@@ -97,7 +102,7 @@ class Report:
 
     @property
     def level(self) -> str | None:
-        if self.facts.level or not self.facts.levels:
+        if self.facts.level or not (self.facts.levels and self.is_on_scale):
             return self.facts.level
         return self.say("below_levels", level=self.facts.levels[0][0])
 
@@ -131,17 +136,30 @@ class Report:
             low, high = map(self.scaled, self.facts.band)
             return self.say("band", low=low, high=high) if low != high else self.say("band_single")
         status = self.facts.status
+        if status == "not_scored":
+            return self.say(f"flag_{self._rule}")
         return self.say(f"no_band_{status}" if status in ("perfect", "below_chance") else "no_band")
 
     @cached_property
     def steps(self) -> list[Step]:
+        if self._rule:
+            outcome = self.say(
+                "no_score_given" if self.facts.scaled is None else "score_by_rule",
+                scaled=self.score,
+            )
+            return [
+                self._counting(),
+                Step(self.say("step_rule"), f"{self.say(f'flag_{self._rule}')} {outcome}"),
+            ]
         working = working_of(self.facts)
         return [self._counting(), self._adjusting(working), self._scaling(working)]
 
     @property
     def notes(self) -> list[str]:
         """Each rule that touched the score, in words. The steps name the scale's limits."""
-        return [self.say(f"flag_{flag}") for flag in self.facts.flags if flag not in LIMITS]
+        return [
+            self.say(f"flag_{flag}") for flag in self.facts.flags if flag not in LIMITS + BY_RULE
+        ]
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -177,6 +195,22 @@ class Report:
         return marks
 
     @property
+    def table_text(self) -> str:
+        """What the table holds for or, without one, why there is none."""
+        if not self.rows:
+            return self.say("no_table_by_rule" if self.facts.status == "not_scored" else "no_table")
+        by_formula = self.facts.formula_score is not None
+        return " ".join(map(self.say, ["table_about"] + ["table_formula"] * by_formula))
+
+    @property
+    def subscores(self) -> list[tuple[str, str, str]]:
+        """Each part's name, score and standing."""
+        return [
+            (name, self.scaled(scaled), self.say(f"standing_{standing}") if standing else "")
+            for name, scaled, standing in self.facts.subscores or []
+        ]
+
+    @property
     def challenge(self) -> str:
         return self.say("challenge", record_id=self.facts.record_id)
 
@@ -191,16 +225,30 @@ class Report:
     def _counting(self) -> Step:
         facts = self.facts
         said = [self.say(f"count_{self.unit}", raw=facts.number_correct, most=facts.max_score)]
-        if facts.n_unanswered:
+        if facts.n_added:
+            said.append(self.say("count_added", count=facts.n_added))
+        if facts.formula_score is not None:
+            said.append(self.say("count_formula", formula=self._raw))
+        elif facts.n_unanswered:
             said.append(self.say("count_unanswered", count=facts.n_unanswered))
-        if not facts.table:
+        if not (facts.table or self._rule or facts.formula_score is not None):
             said.append(self.say("count_pattern"))
         return Step(self.say("step_count"), " ".join(said))
+
+    @property
+    def _raw(self) -> str:
+        """The figure that is equated."""
+        formula = self.facts.formula_score
+        return (
+            str(self.facts.number_correct)
+            if formula is None
+            else self.number(round(exact(formula), 2))
+        )
 
     def _adjusting(self, working: Working | None) -> Step:
         facts = self.facts
         place = "reference" if facts.slope is None else "theta"
-        if facts.method != "equated_number_correct":
+        if facts.method not in EQUATINGS:
             at_bound = facts.status.startswith("at_")
             phrases = [
                 f"estimate_{facts.status if at_bound else facts.method}",
@@ -213,7 +261,7 @@ class Report:
         else:
             phrases = [f"adjust_{self._end}"]
         values = {
-            "raw": facts.number_correct,
+            "raw": self._raw,
             "figure": working and self.number(working.figure),
             "reference_most": facts.reference_max,
         }

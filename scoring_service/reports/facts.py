@@ -13,7 +13,7 @@ import numpy as np
 import orjson
 
 from scoring_service.programs import Program
-from scoring_service.records.responses import Code
+from scoring_service.programs.rules import FORMULA
 from scoring_service.scoring import Outcome
 from scoring_service.trust.encoding import to_bytes, to_text
 
@@ -33,7 +33,7 @@ class Facts:
 
     method: str
     status: str
-    scaled: float
+    scaled: float | None = None
     band: list[float] | None = None
     level: str | None = None
     flags: list[str] = field(default_factory=list)
@@ -41,6 +41,9 @@ class Facts:
     max_score: int
     n_items: int
     n_unanswered: int = 0
+    n_added: int = 0  # the items left of an unfinished test that were counted wrong
+    formula_score: float | None = None
+    subscores: list[list[Any]] | None = None  # each a name, a scaled score and a standing
     marks: list[str] | None = None  # by position: "1", "0", "2/3", "o" unanswered, "-" not counted
 
     round_to: float
@@ -89,9 +92,10 @@ def facts_of(outcome: Outcome) -> Facts:
     record, result = outcome.record, outcome.result
     program, reported = record.program, result.reported
     scale, own = program.scale, result.scores[reported.method]
-    unanswered = record.scores.count(Code.OMITTED) + record.scores.count(Code.NOT_REACHED)
-    counted = outcome.batch.tally.counted[outcome.index].tolist()[: len(record.items)]
-    marks = _marks(outcome, counted) if unanswered or program.presentation.show_answers else []
+    tally = outcome.batch.tally
+    counts = (tally.items[outcome.index] >= 0).tolist()
+    wants_marks = tally.unanswered is not None or program.presentation.show_answers
+    marks = _marks(outcome, counts) if wants_marks else []
     facts = Facts(
         program_id=program.id,
         title=program.title,
@@ -108,13 +112,22 @@ def facts_of(outcome: Outcome) -> Facts:
         flags=result.flags,
         number_correct=result.number_correct,
         max_score=result.max_score,
-        n_items=len(counted) - counted.count(-1),
+        n_items=sum(counts),
+        n_added=int((tally.items[outcome.index] == len(program.items)).sum()),
+        formula_score=result.formula_score if reported.method == FORMULA else None,
         n_unanswered=marks.count("o"),
         marks=marks if program.presentation.show_answers else None,
         round_to=scale.round_to,
         levels=[(level.name, level.start) for level in scale.levels],
-        **_ends(program, [reported.scaled, *(reported.band or ())]),
+        **_ends(
+            program, [one for one in (reported.scaled, *(reported.band or ())) if one is not None]
+        ),
     )
+    if result.subscores and program.presentation.show_subscores:
+        scored = [(name, one) for name, one in result.subscores.items() if one.scaled is not None]
+        facts.subscores = [
+            [name, one.scaled, one.standing] for name, one in scored if name != "overall"
+        ]
     if scale.slope is not None:
         facts.figure, facts.slope, facts.intercept = own.theta, scale.slope, scale.intercept
     else:
@@ -142,12 +155,14 @@ def _ends(program: Program, shown: list[float]) -> dict[str, Any]:
     return {"ends": [min(places), max(places)], "bounded": False}
 
 
-def _marks(outcome: Outcome, counted: list[int]) -> list[str]:
+def _marks(outcome: Outcome, counts: list[bool]) -> list[str]:
     record = outcome.record
     marks = []
-    for item, given, score in zip(record.items, record.scores, counted, strict=True):
-        most = record.program.pool.max_score[item]
-        if score < 0:
+    scores, greatest = outcome.batch.tally.scores[outcome.index], record.program.pool.max_score
+    for most, given, score, does_count in zip(
+        greatest[record.items].tolist(), record.scores, scores.tolist(), counts, strict=False
+    ):
+        if not does_count:
             marks.append("-")
         elif given < 0 and score == 0:
             marks.append("o")

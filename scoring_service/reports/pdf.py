@@ -21,6 +21,7 @@ def report_pdf(report: Report) -> bytes:
         draw_header(sheet, report, report.say("report"))
         _score(sheet, report)
         _steps(sheet, report)
+        _subscores(sheet, report)
         challenge = sheet.height_of(report.challenge, SMALL, sheet.width) + 26
         _table(sheet, report, keep=challenge)
         sheet.need(challenge)
@@ -149,7 +150,9 @@ def _scale(sheet: Sheet, report: Report, x: float, y: float, width: float) -> No
         if sheet.width_of(stretch.name, style) <= length:
             sheet.text(x + start + length / 2, y + 34, stretch.name, style, "center")
 
-    at, yours = x + report.share(report.facts.scaled) * width, Style(9.5, strong, bold=True)
+    if not report.is_on_scale:
+        return
+    at, yours = x + report.share(report.facts.scaled or 0) * width, Style(9.5, strong, bold=True)
     sheet.box(at - 1.1, y - 5, 2.2, 17, strong)
     sheet.path([(at - 4.5, y - 10), (at + 4.5, y - 10), (at, y - 3.5)], strong)
     half = sheet.width_of(report.score, yours) / 2
@@ -178,14 +181,28 @@ def _steps(sheet: Sheet, report: Report) -> None:
         sheet.flow(note, SMALL, indent)
 
 
+def _subscores(sheet: Sheet, report: Report) -> None:
+    if not report.subscores:
+        return
+    heading(sheet, report.say("subscores"), keep_with=40)
+    sheet.flow(report.say("subscores_about"), SMALL)
+    for name, scaled, standing in report.subscores:
+        sheet.need(sheet.height_of(name, BODY, 230) + 4)
+        top = sheet.y + 2
+        sheet.y = sheet.paragraph(0, top, name, BODY, 230) + 1
+        sheet.text(290, top + BODY.size, scaled, STRONG, "end")
+        sheet.text(315, top + BODY.size, standing, BODY)
+        sheet.rule(sheet.y)
+
+
 def _table(sheet: Sheet, report: Report, keep: float) -> None:
     """Strips of raw over scaled scores, tighter if that keeps `keep` more on this page."""
     if not report.rows:
         heading(sheet, report.say("no_table_heading"), keep_with=30)
-        sheet.flow(report.say("no_table"), BODY)
+        sheet.flow(report.table_text, BODY)
         return
     heading(sheet, report.say("table"), keep_with=80)
-    sheet.flow(report.say("table_about"), BODY)
+    sheet.flow(report.table_text, BODY)
     labels = report.say(f"table_raw_{report.unit}"), report.say("table_scaled")
     longest = max((row.scaled for row in report.rows), key=len)
     layouts = []

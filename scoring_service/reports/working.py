@@ -6,6 +6,8 @@ from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_UP, Decim
 
 from scoring_service.reports.facts import Facts
 
+AT_ENDS = {"all_right_highest", "all_wrong_lowest"}
+
 
 @dataclass(frozen=True)
 class Working:
@@ -31,10 +33,11 @@ def places_of(round_to: float) -> int:
 
 def working_of(facts: Facts) -> Working | None:
     """With the fewest decimals that lead to the score. None where there is no sum."""
-    if facts.figure is None:
+    if facts.figure is None or facts.scaled is None or AT_ENDS & set(facts.flags):
         return None
+    scaled = exact(facts.scaled)
     for working in _attempts(facts, exact(facts.figure)):
-        rounded, scaled = working.rounded, exact(facts.scaled)
+        rounded = working.rounded
         if "raised_to_lowest" in facts.flags:
             holds = rounded < scaled
         elif "lowered_to_highest" in facts.flags:

@@ -1,57 +1,87 @@
 """Bulk scoring, from arrays to columns."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from scoring_service.errors import Fault, RecordError
+from scoring_service.errors import Fault, RecordError, quoted
 from scoring_service.irt.grid import blocks
 from scoring_service.irt.models import Ints
 from scoring_service.programs import Program
 from scoring_service.programs.items import ItemStatus
+from scoring_service.programs.rules import MLE
 from scoring_service.records import check_record
 from scoring_service.records.responses import Code
 from scoring_service.scoring.flags import flag_names
 from scoring_service.scoring.outcomes import STATUS_NAMES
 from scoring_service.scoring.scores import RESPONSES_AT_ONCE, Scores
+from scoring_service.scoring.subscores import STANDINGS
 
 MOST_ROWS_NAMED = 10
 
 
+class Wanted(NamedTuple):
+    band: bool = False
+    fit: bool = False
+    methods: tuple[str, ...] = ()
+
+
+EVERY_METHOD = Wanted()
+
+
 def score_arrays(
-    program: Program, items: ArrayLike, scores: ArrayLike, *, band: bool = False
+    program: Program,
+    items: ArrayLike,
+    scores: ArrayLike,
+    *,
+    band: bool = False,
+    fit: bool = False,
+    methods: Sequence[str] = (),
 ) -> dict[str, NDArray[Any]]:
     """Score many tests at once. Both arrays are integers of shape (records, length).
 
     `items` holds row numbers in pool.csv, from 0, padded with -1. The result maps column
     names to arrays of one value for each record; NaN marks a value that does not exist.
-    With `band`, it includes the reported band, which costs four more equatings a record.
+    `band` adds the reported band and `fit` person fit, which take further time. `methods`
+    keeps to some of the program's methods; the score of record is always among them.
     Raises RecordError, which names the faulty rows, and then scores none.
     """
+    for name in set(methods) - set(program.methods):
+        said = f"{quoted(name)} is not one of the program's. Add it to [scoring] also."
+        raise RecordError(Fault("methods", said))
+    wanted = Wanted(band, fit, (*methods, MLE) if methods and fit else tuple(methods))
     items, scores = _integers(items, "items"), _integers(scores, "scores")
     if items.shape != scores.shape:
         message = f"Has the shape {scores.shape}, but items has {items.shape}. Make them agree."
         raise RecordError(Fault("scores", message))
+    if not items.shape[1]:
+        items = scores = np.full((len(items), 1), -1)
     if not len(items):  # No records still have their columns: those of any one test.
         usable = np.flatnonzero(~program.with_status[ItemStatus.PRETEST][:-1])
         usable = usable[np.argsort(program.pool.max_score[usable] == 0)][None, : program.length[0]]
-        one = score_arrays(program, usable, np.zeros_like(usable), band=band)
+        one = score_arrays(
+            program, usable, np.zeros_like(usable), band=band, fit=fit, methods=methods
+        )
         return {name: column[:0] for name, column in one.items()}
 
-    return columns_of(program, items, scores, band, check=True)
+    return columns_of(program, items, scores, wanted, check=True)
 
 
 def columns_of(
-    program: Program, items: Ints, scores: Ints, band: bool = False, check: bool = False
+    program: Program, items: Ints, scores: Ints, wanted: Wanted = EVERY_METHOD, check: bool = False
 ) -> dict[str, NDArray[Any]]:
     """Without `check`, the arrays must be as `tally` takes them."""
     columns: dict[str, NDArray[Any]] = {}
     for rows in blocks(len(items), RESPONSES_AT_ONCE // max(1, items.shape[1])):
         some = items[rows], scores[rows]
-        batch = Scores(program, *(_checked(program, *some, rows.start) if check else some))
-        for name, values in _columns(batch, band):
+        batch = Scores(
+            program,
+            *(_checked(program, *some, rows.start) if check else some),
+            methods=wanted.methods,
+        )
+        for name, values in _columns(batch, wanted):
             if name not in columns:
                 columns[name] = np.empty(len(items), values.dtype)
             columns[name][rows] = values
@@ -88,11 +118,14 @@ def _checked(
         pretest = program.with_status[ItemStatus.PRETEST][items]
         voided = program.with_status[ItemStatus.VOIDED][items]
         codes = np.select([pretest, voided, items < 0], [Code.PRETEST, Code.VOIDED, 0], scores)
-        lengths = ((items >= 0) & ~pretest).sum(axis=1) * most.any(axis=1)
+        lengths = ((items >= 0) & ~pretest).sum(axis=1)
         faulty &= most > 0
+        faulty[:, 0] |= voided.any(axis=1) & ~most.any(axis=1)
     ordered = np.sort(items.astype(np.int32), axis=1)
     faulty[:, 1:] |= (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)
-    wrong_length = (lengths < program.length[0]) | (lengths > program.length[1])
+    wrong_length = (lengths < program.length[0] * (not program.scores_unfinished)) | (
+        lengths > program.length[1]
+    )
     if faulty.any() or wrong_length.any():
         rows = np.flatnonzero(faulty.any(axis=1) | wrong_length)[:MOST_ROWS_NAMED]
         raise RecordError(
@@ -118,12 +151,12 @@ def _faults(program: Program, items: list[int], scores: list[int]) -> tuple[Faul
     raise AssertionError("The screen refused a row that the validation accepts.")
 
 
-def _columns(batch: Scores, band: bool) -> Iterator[tuple[str, NDArray[Any]]]:
+def _columns(batch: Scores, wanted: Wanted) -> Iterator[tuple[str, NDArray[Any]]]:
     levels = [*(level.name for level in batch.program.scale.levels), None]
     yield "number_correct", batch.raw
     yield "max_score", batch.max_score
     yield "reported_scaled", batch.reported.scaled
-    if band:
+    if wanted.band:
         yield "reported_band_low", batch.band[0]
         yield "reported_band_high", batch.band[1]
     yield "reported_level", np.array(levels, dtype=object)[batch.level]
@@ -135,6 +168,19 @@ def _columns(batch: Scores, band: bool) -> Iterator[tuple[str, NDArray[Any]]]:
         yield f"{name}_scaled", measure.scaled
         yield f"{name}_scaled_se", measure.scaled_se
         yield f"{name}_status", _STATUSES[measure.points.status]
+    if batch.formula_score is not None:
+        yield "formula_score", batch.formula_score
+    if wanted.fit:
+        yield from zip(["lz", "lz_star"], batch.fit, strict=True)
+    for label, part in batch.subscores.items():
+        measure, named = part.measure, f"subscore_{label}"
+        yield f"{named}_number_correct", part.raw
+        yield f"{named}_max_score", part.max_score
+        yield f"{named}_theta", measure.points.theta
+        for name in ("se", "scaled", "scaled_se"):
+            yield f"{named}_{name}", getattr(measure, name)
+        yield f"{named}_status", _STATUSES[measure.points.status]
+        yield f"{named}_standing", np.array(STANDINGS, dtype=object)[part.standing]
     flags = np.full(len(batch.flags), "", dtype=object)
     for row in batch.flags.nonzero()[0]:
         flags[row] = ";".join(flag_names(int(batch.flags[row])))

@@ -1,6 +1,6 @@
 """Records in, results and conversion tables out."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, count, repeat
 from typing import Any, TypeVar
@@ -14,16 +14,19 @@ from scoring_service.irt.models import Floats, Ints
 from scoring_service.programs import Program
 from scoring_service.programs.scale import Scale
 from scoring_service.records import Record, check_record
-from scoring_service.scoring.flags import flag_names
+from scoring_service.scoring.flags import BY_RULE, flag_names
 from scoring_service.scoring.results import (
     ConversionTable,
+    PersonFit,
     ProgramVersion,
     Reported,
     Result,
     Score,
+    Subscore,
     TableRow,
 )
 from scoring_service.scoring.scores import RESPONSES_AT_ONCE, Scores
+from scoring_service.scoring.subscores import STANDINGS, Part
 
 T = TypeVar("T")
 
@@ -42,7 +45,7 @@ class Outcome:
     def table_columns(self) -> tuple[Floats, Floats] | None:
         """The true and the scaled score of each raw score, where there is a table."""
         tables, scale = self.batch.tables, self.record.program.scale
-        if not tables:
+        if not tables or self.batch.flags[self.index] & BY_RULE:
             return None
         start = tables.starts[self.index]
         rows = slice(start, start + self.result.max_score + 1)
@@ -57,6 +60,10 @@ class Outcome:
                 f"The score of record is {program.method}, which depends on which items were "
                 "right and not only on how many, so no conversion table holds. Use the report."
             )
+            if program.has_table:
+                message = (
+                    f"A rule decided this score ({', '.join(result.flags)}), so no table holds."
+                )
             raise RecordError(Fault("/program", message))
         raws = range(result.max_score + 1)
         rows = map(TableRow, raws, _listed(columns[0]), shown(columns[1], program.scale))
@@ -107,7 +114,7 @@ def in_batches(
 def as_arrays(records: Sequence[Record]) -> tuple[Ints, Ints]:
     """Items padded with -1 and scores padded with 0, both (n_records, length)."""
     lengths = np.array([len(record.items) for record in records])
-    given = np.arange(lengths.max()) < lengths[:, None]
+    given = np.arange(max(1, lengths.max())) < lengths[:, None]
     items, scores = np.full(given.shape, -1), np.zeros(given.shape, dtype=np.intp)
     items[given] = np.fromiter(chain.from_iterable([r.items for r in records]), np.intp)
     scores[given] = np.fromiter(chain.from_iterable([r.scores for r in records]), np.intp)
@@ -142,21 +149,44 @@ def _results(records: list[Record], batch: Scores) -> list[Result]:
     levels = [*(level.name for level in scale.levels), None]
     version = ProgramVersion(program.id, program.digest)
     results = []
-    for record, raw, most, low, high, level, flags, *scores in zip(
+    for record, raw, most, low, high, level, flags, fit, *scores in zip(
         records,
         batch.raw.tolist(),
         batch.max_score.tolist(),
         *[shown(end, scale) for end in batch.band],
         batch.level.tolist(),
         batch.flags.tolist(),
+        map(PersonFit, *map(_listed, batch.fit)),
         *by_method,
         strict=True,
     ):
         named = dict(zip(program.methods, scores, strict=True))
         band = None if low is None else (low, high)
         reported = Reported(program.method, named[program.method].scaled, band, levels[level])
-        meta = record.fields.get("meta")
-        results.append(
-            Result(record.id, version, raw, most, reported, named, list(flag_names(flags)), meta)
+        result = Result(
+            record.id, version, raw, most, reported, named, list(flag_names(flags)), fit
         )
+        result.meta = record.fields.get("meta")
+        results.append(result)
+    if batch.formula_score is not None:
+        for result, formula_score in zip(results, batch.formula_score.tolist(), strict=True):
+            result.formula_score = formula_score
+    if parts := {name: _subscores(part, scale) for name, part in batch.subscores.items()}:
+        for result, *subscores in zip(results, *parts.values(), strict=True):
+            result.subscores = dict(zip(parts, subscores, strict=True))
     return results
+
+
+def _subscores(part: Part, scale: Scale) -> Iterable[Subscore]:
+    measure = part.measure
+    return map(
+        Subscore,
+        part.raw.tolist(),
+        part.max_score.tolist(),
+        _listed(measure.points.theta),
+        _listed(measure.se),
+        shown(measure.scaled, scale),
+        _listed(measure.scaled_se),
+        [STATUS_NAMES[status] for status in measure.points.status.tolist()],
+        [STANDINGS[standing] for standing in part.standing.tolist()],
+    )

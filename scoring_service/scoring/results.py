@@ -42,9 +42,31 @@ class Reported:
     """The score of record."""
 
     method: str
-    scaled: float
+    scaled: float | None
     band: tuple[float, float] | None
     level: str | None
+
+
+@dataclass
+class Subscore:
+    """`standing` is below, near or above the program's cut."""
+
+    number_correct: int
+    max_score: int
+    theta: float | None
+    se: float | None
+    scaled: float | None
+    scaled_se: float | None
+    status: str
+    standing: str | None
+
+
+@dataclass
+class PersonFit:
+    """At the MLE. Large negative values of `lz_star` mark an unlikely pattern."""
+
+    lz: float | None
+    lz_star: float | None
 
 
 @dataclass
@@ -56,10 +78,19 @@ class Result(Json):
     reported: Reported
     scores: dict[str, Score]
     flags: list[str]
+    person_fit: PersonFit
+    formula_score: float | None = None
+    subscores: dict[str, Subscore] | None = None
     meta: dict[str, Any] | None = None
     receipt: str | None = None
     salt: str | None = None  # opens the receipt's commitment to the record
     links: dict[str, str] | None = None
+
+
+def is_lower(result: Result, other: Result) -> bool:
+    """Whether the first has the lower score of record. No score is lower than any."""
+    first, second = result.reported.scaled, other.reported.scaled
+    return second is not None and (first is None or first < second)
 
 
 @dataclass

@@ -8,6 +8,7 @@ from scoring_service.cat.calibration import Trial
 from scoring_service.cat.simulation import simulate, simulee_seeds
 from scoring_service.cat.stopping import cut_thetas
 from scoring_service.irt.classification import agreement, lee, rudner
+from scoring_service.programs.rules import FORMULA
 from scoring_service.scoring.arrays import columns_of
 
 LEE_SIMULEES = 2000
@@ -29,7 +30,7 @@ def classification_rows(trial: Trial, columns: dict[str, Any], seed: int) -> lis
     found["mle", "Rudner"] = agreement(
         rudner(estimates, errors, cuts), cuts.searchsorted(estimates, "right")
     )
-    if reference and scale.slope is None:
+    if reference and scale.slope is None and program.method != FORMULA:
         raw = np.arange(reference.max_score + 1.0)
         levels = scale.level_index(scale.limit(scale.round(scale.of_true_score(raw)[0]))) + 1
         chances = lee(reference.pool, theta[:LEE_SIMULEES], levels, len(scale.levels) + 1)

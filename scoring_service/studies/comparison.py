@@ -14,7 +14,7 @@ from scoring_service.irt.grid import Grid, blocks
 from scoring_service.irt.models import Floats, Ints
 from scoring_service.irt.pool import Patterns
 from scoring_service.programs import Program
-from scoring_service.programs.rules import EQUATED
+from scoring_service.programs.rules import EQUATED, FORMULA
 from scoring_service.scoring.arrays import columns_of
 
 BY_COUNT, BY_ESTIMATE = "reference_number_correct", "reference_true_score"
@@ -119,4 +119,13 @@ def compare(program: Program, n_levels: int, each: int, seed: int) -> Comparison
 
 def on_metric(program: Program, method: str, columns: dict[str, Any]) -> Floats:
     """A method's scores on the metric of the levels' truth."""
-    return columns[f"{method}_{'true_score' if program.reference else 'theta'}"]
+    if not (reference := program.reference):
+        return columns[f"{method}_theta"]
+    scores = columns[f"{method}_true_score"]
+    if method != FORMULA:
+        return scores
+    by_formula, theta = program.formula_reference, np.sinh(np.linspace(-4, 4, 8001))
+    formula, count = (
+        [one.lowest, *one.true_score(theta)[0], one.max_score] for one in (by_formula, reference)
+    )
+    return np.interp(scores, formula, count)

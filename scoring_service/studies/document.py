@@ -83,7 +83,9 @@ class Document:
             figure.supylabel(labels[1], size=10)
             handles, names = panels[0].get_legend_handles_labels()
             if names:
-                figure.legend(handles, names, loc="outside upper center", ncols=2 + (len(names) != 4))
+                figure.legend(
+                    handles, names, loc="outside upper center", ncols=2 + (len(names) != 4)
+                )
             figure.savefig(self._folder / f"{name}.png", dpi=130, metadata={"Software": None})
         self.parts.append(("figure", (f"{name}.png", caption)))
 

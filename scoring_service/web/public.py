@@ -114,7 +114,7 @@ def candidate_table_pdf(report: Report) -> Response:
 
 
 def _no_table(report: Report) -> Response:
-    heading, said = report.say("no_table_heading"), [report.say("no_table")]
+    heading, said = report.say("no_table_heading"), [report.table_text]
     return page_response(render("message.html", report.look, heading=heading, paragraphs=said), 404)
 
 
