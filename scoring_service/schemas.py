@@ -1,14 +1,18 @@
-"""The marshmallow base that records and program rules share."""
+"""The marshmallow base that records, program rules and item models share."""
 
+import tomllib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, ClassVar
 
 import marshmallow
 from marshmallow import ValidationError, fields
 
-from scoring_service.errors import quoted, suggestion
+from scoring_service.errors import Fault, InputError, quoted, suggestion
+from scoring_service.tabular import read_text
 
 MOST_UNKNOWN = 20
+LARGEST_TOML = 500_000
 
 
 class Schema(marshmallow.Schema):
@@ -59,3 +63,18 @@ def required(remedy: str) -> dict[str, Any]:
 
 def one_of(*choices: str) -> marshmallow.validate.OneOf:
     return marshmallow.validate.OneOf(choices, error="Is not known. Use one of: {choices}.")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if path.is_file() and path.stat().st_size > LARGEST_TOML:
+        raise InputError(Fault(str(path), f"Is over {LARGEST_TOML // 1000} kB. Shorten it."))
+    try:
+        return tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(Fault(str(path), f"Is not valid TOML: {error}.")) from error
+
+
+def key_place(file: Path | str, *keys: str | int) -> str:
+    """A key's place in a TOML file. Entries of a list count from 1."""
+    names = "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in keys)
+    return f"{file}, key {names.lstrip('.')}"

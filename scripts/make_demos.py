@@ -5,6 +5,7 @@ python scripts/make_demos.py
 
 import csv
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -42,7 +43,8 @@ def write_scale(folder, length, chance):
     write_csv(folder / "scale.csv", rows)
 
 
-# Stocking's Table 1: length, pool elements, reference length, constraints, exposure cap.
+# Stocking's Table 1: length, pool elements, reference length, constraints, exposure cap. The
+# last is the pool of Bejar et al., who give its size, its length and its 0 to 60 scale.
 TABLE_1 = {
     "verbal": ("Verbal Reasoning", 30, 381, 76, 38, 0.20),
     "quantitative": ("Quantitative Reasoning", 28, 348, 60, 27, 0.20),
@@ -50,6 +52,7 @@ TABLE_1 = {
     "mathematics": ("Mathematics", 24, 287, 40, 30, 0.20),
     "reading": ("Reading", 31, 443, 40, 27, 0.25),
     "writing": ("Writing", 30, 373, 40, 34, 0.20),
+    "bejar": ("Quantitative Reasoning, for the item-model study", 28, 408, 60, 27, 0.20),
 }
 # Her paper says that the tests use sets, blocks and overlap groups, but not which uses
 # which, so these layouts are ours: each type's items in a test, and if it is in sets, the
@@ -57,6 +60,7 @@ TABLE_1 = {
 TYPES = {
     "verbal": {"analogy": 7, "antonym": 9, "completion": 6, "passage": (8, 3, 2, 3)},
     "quantitative": {"comparison": 14, "problem": 10, "chart": (4, 2, 2, 2)},
+    "bejar": {"comparison": 14, "problem": 10, "chart": (4, 2, 2, 2)},
     "analytical": {"argument": 9, "puzzle": (26, 6, 4, 5)},
     "mathematics": {"concept": 8, "procedure": 8, "application": 8},
     "reading": {"statement": 15, "passage": (16, 4, 3, 5)},
@@ -87,6 +91,7 @@ def constraint(name, where, low, high, weight=1, counts="items"):
 def stocking_program(name, seed):
     title, length, n_elements, n_reference, n_constraints, cap = TABLE_1[name]
     rng, folder = np.random.default_rng([1994, seed]), TABLES / name
+    source = "Bejar et al. (2002)" if name == "bejar" else "Table 1 in Stocking (1994)"
     kinds, stimuli, constraints = [], [], []
     singles = {kind: count for kind, count in TYPES[name].items() if isinstance(count, int)}
     for kind, shape in TYPES[name].items():
@@ -147,7 +152,7 @@ def stocking_program(name, seed):
     write_csv(folder / "reference.csv", draw_reference(rng, n_reference))
     write_scale(folder, n_reference, chance=n_reference // 7)
     (folder / "program.toml").write_text(
-        "# Synthetic. Only its sizes are those of Table 1 in Stocking (1994).\n"
+        f"# Synthetic. Only its sizes are those of {source}.\n"
         f'title = "{title} (synthetic)"\nscaling_constant = {D}\nlength = {length}\n'
         f"{LEVELS}\n[cat]\nmax_exposure = {cap}\n"
     )
@@ -159,8 +164,11 @@ def draw_reference(rng, count):
 
 
 def run(*arguments):
-    command = [sys.executable, "-m", "scoring_service", *arguments, "--tables", TABLES]
-    return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE).stdout
+    command = [sys.executable, "-m", "scoring_service", *arguments]
+    settings = os.environ | {"SCORING_TABLES": str(TABLES)}
+    return subprocess.run(
+        list(map(str, command)), check=True, env=settings, stdout=subprocess.PIPE
+    ).stdout
 
 
 def demo():
@@ -188,7 +196,17 @@ def demo():
     (folder / "examples/records.jsonl").write_text("".join(json.dumps(r) + "\n" for r in records))
 
 
+def practice():
+    """Attenuates the parents' parameters in place. The models are not made here."""
+    rng, folder = np.random.default_rng(2002), TABLES / "practice"
+    write_csv(folder / "reference.csv", draw_items(rng, "Z", 40))
+    write_scale(folder, 40, chance=5)
+    pool = [folder / "pool.csv", "-o", folder / "pool.csv"]
+    run("items", "attenuate", *pool, "--covariance", "medium", "--scaling-constant", D)
+
+
 if __name__ == "__main__":
     demo()
+    practice()
     for number, program in enumerate(TABLE_1):
         stocking_program(program, number)

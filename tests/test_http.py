@@ -28,6 +28,7 @@ WHO_MAY_CALL = {
 }
 OPEN = {
     *(f"GET /r/<token>{end}" for end in ("", "/report.pdf", "/table.csv", "/table.pdf")),
+    *(f"GET /practice/<program_id>{end}" for end in ("", "/review", "/record.json")),
     *("GET /", "GET /sample", "GET /verify", "GET /.well-known/jwks.json"),
     *("GET /docs", "GET /docs/<name>", "GET /openapi.json", "GET /healthz", "GET /readyz"),
 }

@@ -5,7 +5,7 @@ from scipy import stats
 from scoring_service.irt.classification import agreement, lee, rudner
 from scoring_service.studies.comparison import BY_COUNT, Errors, Levels, compare
 from tests import slow
-from tests.programs import draw_items, make_program, read_csv
+from tests.programs import draw_items, make_program, read_csv, write_csv
 from tests.test_engine import adaptive, pool_of
 
 
@@ -89,3 +89,69 @@ def test_stockings_study_finds_number_correct_a_little_less_reliable(cli, tmp_pa
     assert all(
         0 < float(row["reliability_FI"]) - float(row["reliability_RI"]) < 0.03 for row in rows
     )
+
+
+def test_bejars_study_finds_precision_lost_and_little_bias(cli, tmp_path):
+    cli("study", "bejar", "--simulees", 500, "-o", tmp_path / "out")
+
+    rows = {row["variation"]: row for row in read_csv(tmp_path / "out/overall.csv")}
+    error = {name: float(row["standard_error"]) for name, row in rows.items()}
+    assert error["best"] < 1.06 * error["none"] < error["medium"] < error["worst"]
+    assert all(abs(float(row["bias"])) < 0.3 for row in rows.values())
+
+
+def test_the_isomorph_study_recovers_known_spreads_and_times(cli, tmp_path):
+    rng, rows = np.random.default_rng(0), []
+    for model, center, spread, seconds in [
+        ("change", -1, 0, 20),
+        ("slope", 0, 0.4, 45),
+        ("mixture", 1, 0, 80),
+    ]:
+        for seed, difficulty in enumerate(
+            center + spread * stats.norm.ppf((np.arange(30) + 0.5) / 30)
+        ):
+            right = rng.random(300) < 1 / (1 + np.exp(difficulty))
+            rows += [
+                {"item": model, "seed": seed, "score": int(u), "time": seconds + rng.normal()}
+                for u in right
+            ]
+    write_csv(tmp_path / "in.csv", rows)
+
+    cli("study", "isomorphs", tmp_path / "in.csv", "--program", "practice", "-o", tmp_path / "out")
+
+    names = ("difficulty", "sd_within", "mean_time")
+    found = [[float(row[name]) for name in names] for row in read_csv(tmp_path / "out/models.csv")]
+    np.testing.assert_allclose(found, [[-1, 0, 20], [0, 0.4, 45], [1, 0, 80]], atol=0.08)
+    assert "p &lt; 0.01: slope." in (tmp_path / "out/report.html").read_text()
+    assert {path.stem for path in (tmp_path / "out").glob("*.png")} == {
+        "difficulty",
+        "time",
+        "parents",
+    }
+
+
+def test_the_comparability_study_recovers_known_moments(cli, tmp_path):
+    """Made to have exactly the paper's means, SDs and correlation."""
+    noise = np.random.default_rng(0).normal(size=(243, 2))
+    x, y = np.linalg.qr(noise - noise.mean(axis=0))[0].T * np.sqrt(242)
+    first, second = 718 + 88 * x, 693 + 101 * (0.87 * x + np.sqrt(1 - 0.87**2) * y)
+    rows = [
+        {"id": n, "Before": a, "After": b}
+        for n, (a, b) in enumerate(zip(first, second, strict=True))
+    ]
+    write_csv(tmp_path / "in.csv", [*rows, {"id": "absent", "Before": 500}])
+
+    cli("study", "comparability", tmp_path / "in.csv", "--large", 50, "-o", tmp_path / "out")
+
+    before, after, change = read_csv(tmp_path / "out/summary.csv")
+    found = [
+        before["mean"],
+        before["sd"],
+        after["mean"],
+        after["sd"],
+        after["correlation"],
+        change["mean"],
+    ]
+    assert list(map(float, found)) == pytest.approx([718, 88, 693, 101, 0.87, -25])
+    changers = {int(row["id"]) for row in read_csv(tmp_path / "out/large-changes.csv")}
+    assert changers == set(np.flatnonzero(np.abs(second - first) > 50))

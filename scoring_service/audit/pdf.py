@@ -34,6 +34,10 @@ def audit_pdf(tests: Iterable[tuple[Replay, Audit | None]]) -> bytes:
             if audit and audit.working:
                 heading(sheet, "The working", 60)
                 _pairs(sheet, _working(audit.working))
+            if replay.seen:
+                sheet.flow(
+                    "Ask for HTML to see each instance of an item model as it was shown.", SMALL
+                )
             if replay.trace:
                 _plot(sheet, replay.trace, replay.selection.step)
                 _steps(sheet, replay.trace)

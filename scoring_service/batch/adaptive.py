@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import orjson
 
 from scoring_service.batch.checking import Failure, checked, on_sound
-from scoring_service.cat.engine import engine_of
+from scoring_service.cat.engine import engine_of, instance_seeds
 from scoring_service.cat.replay import Replay, replay_in_any_version
 from scoring_service.cat.simulation import abilities, simulate, simulee_seeds
 from scoring_service.cat.stopping import Stop
@@ -36,7 +37,10 @@ class Simulating:
             }
             for index in np.unique(indices[tests.items >= 0]).tolist()
         }
-        lines = []
+        lines: list[bytes] = []
+        instances = np.transpose(
+            [instance_seeds(seeds, step + 1) for step in range(program.length[1])]
+        ).tolist()
         for number, seed, theta, row, length in zip(
             numbers,
             seeds.tolist(),
@@ -45,11 +49,22 @@ class Simulating:
             (tests.items >= 0).sum(axis=1).tolist(),
             strict=True,
         ):
-            record = {"program": program.id, "id": f"simulee-{number + 1}", "seed": seed}
+            record: dict[str, Any] = {
+                "program": program.id,
+                "id": f"simulee-{number + 1}",
+                "seed": seed,
+            }
             record |= {
                 "responses": list(map(response.get, row[:length])),
                 "meta": {"true_theta": theta},
             }
+            if program.models:
+                record["responses"] = [
+                    one | {"seed": instance} if pool.item_of[index] in program.models else one
+                    for one, index, instance in zip(
+                        record["responses"], row, instances[len(lines)], strict=False
+                    )
+                ]
             lines.append(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
         return b"".join(lines), len(lines), int((tests.reasons == Stop.POOL_EXHAUSTED).sum())
 

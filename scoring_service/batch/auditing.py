@@ -72,7 +72,10 @@ class Auditing:
 
     def __call__(self, pairs: Sequence[Pair]) -> list[Audited]:
         cases = list(map(self._open, pairs))
-        self.auditor.decide([case for case in cases if isinstance(case, Case)], self.with_cases)
+        self.auditor.decide(
+            [case for case in cases if isinstance(case, Case)],
+            self.with_cases or any(isinstance(c, Case) and c.record.program.models for c in cases),
+        )
         return list(map(self._audited, cases))
 
     def _audited(self, case: Case | Failure) -> Audited:
@@ -107,6 +110,11 @@ def write_audits(out: BinaryIO, kind: str, audits: Iterable[Audited]) -> None:
 
         decided = (one.case.audit for one in audits if one.case)
         out.write(audit_pdf((audit.replay, audit) for audit in decided if audit.replay))
+    elif kind == "html":
+        from scoring_service.audit.pages import seen_page
+
+        replays = (one.case.audit.replay for one in audits if one.case and one.case.audit.replay)
+        out.write(seen_page(replays).html.encode())
     elif kind == "xlsx":
         from scoring_service.audit.workbook import Workbook
 

@@ -11,11 +11,12 @@ from scoring_service.cat.layout import Layout
 from scoring_service.cat.sets import Sets
 from scoring_service.cat.state import State
 from scoring_service.cat.stopping import Stop, Stopping
-from scoring_service.draws import Words
+from scoring_service.draws import Words, bits, keys_of
 from scoring_service.irt.models import Floats, Ints
 from scoring_service.programs import Program
 from scoring_service.programs.rules import WEIGHTED_DEVIATIONS
 
+_INSTANCE = keys_of(["instance"])
 COSTS_AT_ONCE = 120_000  # tests times items: what stays in the processor's caches
 
 
@@ -70,6 +71,11 @@ class Engine:
         if self._blocks:
             cost += self.layout.blocks.spread(self._blocks.cost(state))
         return cost
+
+
+def instance_seeds(seeds: Words, step: int) -> Words:
+    """Each test's seed for an instance at this step, from 1. Spreadsheets keep all 14 digits."""
+    return bits(seeds, step, _INSTANCE) % np.uint64(10**14)
 
 
 def engine_of(program: Program) -> Engine:

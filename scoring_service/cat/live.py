@@ -3,12 +3,22 @@
 from dataclasses import dataclass
 
 from scoring_service.cat.conformance import Conformance, Violation
-from scoring_service.cat.engine import engine_of
+from scoring_service.cat.engine import engine_of, instance_seeds
 from scoring_service.cat.history import history_of
 from scoring_service.cat.stopping import Stop
 from scoring_service.errors import Fault, RecordError
 from scoring_service.records import Record
 from scoring_service.scoring.results import Json, ProgramVersion
+
+
+@dataclass
+class Shown:
+    """An item model's instance, without its key. Send `seed` back with the answer's letter."""
+
+    seed: int
+    stem: str
+    figure: str | None
+    options: list[str]
 
 
 @dataclass
@@ -27,6 +37,7 @@ class NextItem(Json):
     position: int | None = None
     item: str | None = None
     stimulus: str | None = None
+    instance: Shown | None = None
     reason: str | None = None
     violations: list[Violation] | None = None
 
@@ -54,4 +65,7 @@ def next_item(record: Record) -> NextItem:
         item = program.items[engine.layout.rows[column]]
         answer.position, answer.item = len(record.items) + 1, item.id
         answer.stimulus = str(item.cells.get("stimulus", "")) or None
+        if model := program.models.get(int(engine.layout.rows[column])):
+            one = model.instance(int(instance_seeds(history.seeds, state.step + 1)[0]))
+            answer.instance = Shown(one.seed, one.stem, one.figure, one.options)
     return answer

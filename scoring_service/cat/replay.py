@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from scoring_service.cat.conformance import Conformance, Violation
-from scoring_service.cat.engine import Engine, engine_of
+from scoring_service.cat.engine import Engine, engine_of, instance_seeds
 from scoring_service.cat.history import History, history_of
 from scoring_service.errors import RecordError
 from scoring_service.irt.models import Floats, Ints
+from scoring_service.item_models import Instance
 from scoring_service.programs import Catalog
 from scoring_service.records import Record, check_record
 from scoring_service.records.responses import Code
@@ -54,12 +55,24 @@ class Step:
 
 
 @dataclass
+class Seen:
+    """An instance of an item model, exactly as the candidate met it."""
+
+    step: int
+    item: str
+    answer: str | None
+    score: int | None
+    instance: Instance
+
+
+@dataclass
 class Replay(Json):
     id: str
     program: ProgramVersion
     conformance: Conforming
     selection: Selection
     trace: list[Step] | None = None
+    seen: list[Seen] | None = None
 
     @property
     def complaint(self) -> str:
@@ -70,10 +83,29 @@ class Replay(Json):
                 self.selection.expected or "the end",
                 self.selection.given or "the end",
             )
+            if expected == given:
+                expected, given = f"another instance of {expected}", "this one"
             said.insert(
                 0, f"At step {self.selection.step} the engine gives {expected}, not {given}."
             )
         return " ".join(said)
+
+
+def instances_seen(record: Record) -> list[Seen]:
+    program, responses = record.program, record.fields["responses"]
+    return [
+        Seen(
+            step,
+            one["item"],
+            one.get("answer", "").strip().upper() or None,
+            score if score >= 0 else None,
+            program.models[item].instance(one["seed"]),
+        )
+        for step, (item, score, one) in enumerate(
+            zip(record.items, record.scores, responses, strict=True), 1
+        )
+        if "seed" in one
+    ]
 
 
 def replay(records: Sequence[Record], trace: bool = False) -> list[Replay]:
@@ -132,6 +164,13 @@ def _replay(records: list[Record], trace: bool) -> list[Replay]:
 
     given = np.pad(history.items, ((0, 0), (0, 1)), constant_values=-1)
     differs = given != expected
+    if program.models:
+        for step, positions_here in enumerate(history.positions.T.tolist()):
+            due = instance_seeds(history.seeds, step + 1).tolist()
+            for at in np.flatnonzero(program.is_model[history.items[:, step]]).tolist():
+                differs[at, step] |= (
+                    records[at].fields["responses"][positions_here[at] - 1].get("seed") != due[at]
+                )
     # Items that were never reached were never chosen; nor was any after a candidate quit.
     unreached = np.pad(history.codes == Code.NOT_REACHED.value, ((0, 0), (0, 1)))
     differs &= ~np.logical_or.accumulate(
@@ -169,6 +208,7 @@ def _replay(records: list[Record], trace: bool) -> list[Replay]:
             kept.efficiency, kept.weakest_step = round(gained / most, 6), positions[at][weakest]
         replays.append(Replay(record.id, version, kept, selection))
         if trace:
+            replays[-1].seen = instances_seen(record) or None
             scores = program.pool.score_of[history.responses[at]].tolist()
             replays[-1].trace = [
                 Step(

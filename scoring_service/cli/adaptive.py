@@ -55,8 +55,10 @@ def simulate(
 
 @click.command()
 @click.argument("file", type=options.INPUT)
-@options.output_option("Write here: JSON Lines, or .pdf for the verdicts with a plot.")
-@click.option("--trace", is_flag=True, help="Add the estimate and its error after each step.")
+@options.output_option("Write here: JSON Lines, .pdf for a plot, or .html for the instances seen.")
+@click.option(
+    "--trace", is_flag=True, help="Add the estimate after each step, and the instances seen."
+)
 @options.reading_options
 def replay(file: Path, output: Path | None, trace: bool, **how: Any) -> None:
     """Check that each test kept to the blueprint, and that the engine chooses the same items."""
@@ -67,8 +69,8 @@ def replay(file: Path, output: Path | None, trace: bool, **how: Any) -> None:
     from scoring_service.cat.replay import Replay
 
     options.refuse_overwriting(output, file)
-    kind, reading = format_of(output, ["pdf"]), options.reading_of(**how)
-    job, account = Replaying(reading, trace or kind == "pdf"), Account("replayed without fault")
+    kind, reading = format_of(output, ["pdf", "html"]), options.reading_of(**how)
+    job, account = Replaying(reading, trace or kind != "jsonl"), Account("replayed without fault")
 
     def complaint(one: Any) -> str:
         return one.complaint and f"{quoted(one.id)}: {one.complaint}"
@@ -78,8 +80,15 @@ def replay(file: Path, output: Path | None, trace: bool, **how: Any) -> None:
         if kind == "jsonl":
             out.writelines(map(json_lines, chunks))
         else:
+            from scoring_service.audit.pages import seen_page
             from scoring_service.audit.pdf import audit_pdf
 
-            replays = itertools.chain.from_iterable(chunks)
-            out.write(audit_pdf((one, None) for one in replays if isinstance(one, Replay)))
+            replays = (
+                one for one in itertools.chain.from_iterable(chunks) if isinstance(one, Replay)
+            )
+            out.write(
+                audit_pdf((one, None) for one in replays)
+                if kind == "pdf"
+                else seen_page(replays).html.encode()
+            )
     account.close()

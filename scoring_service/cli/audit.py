@@ -53,7 +53,9 @@ def verify(receipt: str, jwks: Path, withdrawn: Path | None) -> None:
 @click.command()
 @click.argument("records", type=options.INPUT)
 @click.argument("results", type=options.INPUT)
-@options.output_option("Write here: JSON Lines, .xlsx for a workbook of live formulas, or .pdf.")
+@options.output_option(
+    "Write here: JSON Lines, .xlsx for a workbook of live formulas, .pdf or .html."
+)
 @click.option("--jwks", type=options.INPUT, help="The public keys. Every result must be signed.")
 @options.keys_option
 @options.reading_options
@@ -74,7 +76,7 @@ def audit(
     from scoring_service.trust.withdrawals import read_withdrawals
 
     options.refuse_overwriting(output, records, results)
-    kind, reading = format_of(output, ["xlsx", "pdf"]), options.reading_of(**how)
+    kind, reading = format_of(output, ["xlsx", "pdf", "html"]), options.reading_of(**how)
     public = _public_keys(jwks) if jwks else None
     if not jwks and (keys or options.keyring_path(None).exists()):
         public = PublicKeys.of(options.keyring_at(keys).public_keys())

@@ -53,3 +53,66 @@ def stocking(times: int, seed: int, output: Path) -> None:
 
     with _running(output, len(DESIGN)) as advance:
         study_stocking(options.catalog_at(None), output, seed, times, advance)
+
+
+@study.command()
+@click.option(
+    "--simulees",
+    type=click.IntRange(2, 10**5),
+    default=2000,
+    show_default=True,
+    help="At each ability.",
+)
+@options.seed_option
+@folder_option
+def bejar(simulees: int, seed: int, output: Path) -> None:
+    """Repeat the simulation of Bejar et al. (2002) on a synthetic pool."""
+    from scoring_service.studies.bejar import CONDITIONS, study_bejar
+
+    with _running(output, len(CONDITIONS)) as advance:
+        study_bejar(options.catalog_at(None)["bejar"], output, seed, simulees, advance)
+
+
+@study.command()
+@click.argument("file", type=options.INPUT)
+@click.option(
+    "--program", "program_id", metavar="ID", help="To key answers, and for the parents' b."
+)
+@folder_option
+@options.tables_option
+def isomorphs(file: Path, program_id: str | None, output: Path, tables: Path | None) -> None:
+    """Show how difficulty and time vary within each item model.
+
+    FILE is a table with a row for each response: item, seed, score or answer, and perhaps time.
+    """
+    from scoring_service.studies.isomorphs import read_responses, study_isomorphs
+    from scoring_service.tabular import open_table
+
+    program = options.program_in(options.catalog_at(tables), program_id) if program_id else None
+    with _running(output, 1):
+        study_isomorphs(
+            read_responses(open_table(file, ["item", "seed"]), program), program, output
+        )
+
+
+@study.command()
+@click.argument("file", type=options.INPUT)
+@click.option("--columns", type=(str, str), metavar="FIRST SECOND", help="The two scores' columns.")
+@click.option(
+    "--large",
+    type=click.FloatRange(0, min_open=True),
+    help="A large change. By default half an SD.",
+)
+@folder_option
+def comparability(
+    file: Path, columns: tuple[str, str] | None, large: float | None, output: Path
+) -> None:
+    """Compare the same people's scores on two tests.
+
+    FILE is a table with the column id and a column for each score.
+    """
+    from scoring_service.studies.comparability import study_comparability
+    from scoring_service.tabular import open_table
+
+    with _running(output, 1):
+        study_comparability(open_table(file, ["id"]), columns, large, output)

@@ -8,7 +8,7 @@ from scoring_service.cli import options
 from scoring_service.cli.streams import printable, progress, sink
 from scoring_service.errors import Fault, InputError
 
-TRIAL_TESTS = 300
+TRIAL_TESTS, SAMPLED_INSTANCES = 300, 500
 
 
 @click.group()
@@ -25,6 +25,7 @@ def check(tables: Path | None) -> None:
     from scoring_service.cat.calibration import try_out
     from scoring_service.cat.feasibility import check_catalog
     from scoring_service.cat.summary import in_words, summarize
+    from scoring_service.item_models.checking import check_model
     from scoring_service.trust.withdrawals import read_withdrawals
 
     catalog = options.catalog_at(tables)
@@ -34,6 +35,9 @@ def check(tables: Path | None) -> None:
             step()
         except InputError as error:
             faults += error.faults
+    for program in catalog.sound():
+        checks = (check_model(model, SAMPLED_INSTANCES) for model in program.models.values())
+        faults += [Fault("", " ".join(one.in_words())) for one in checks if one.faults]
     if faults:
         click.echo(printable("\n".join(map(str, faults))))
         click.echo(f"{len(faults)} {'fault' if len(faults) == 1 else 'faults'}.", err=True)

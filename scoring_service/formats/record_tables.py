@@ -25,7 +25,7 @@ FIELD_COLUMNS = {
     "candidate_id": ("candidate_id", "candidate.id"),
     "candidate_name": ("candidate_name", "candidate.name", "name"),
 }
-RESPONSE_COLUMNS = ("item", "score", "answer", "status", "position")
+RESPONSE_COLUMNS = ("item", "score", "answer", "status", "position", "instance_seed")
 
 
 def table_entries(table: Table, reading: Reading) -> Iterator[Entry]:
@@ -66,8 +66,8 @@ class _Layout:
                 continue
             try:
                 record[field] = self.cells.day(cell) if field == "taken_on" else cell
-                if field == "seed" and re.fullmatch(r"[0-9]{1,19}(\.0)?", cell):
-                    record[field] = int(cell.removesuffix(".0"))
+                if field == "seed":
+                    record[field] = _as_seed(cell)
             except CellError as error:
                 faults.append(self.fault(row, index, str(error)))
         if carried:
@@ -180,6 +180,11 @@ class Strings(_Layout):
         return responses
 
 
+def _as_seed(cell: str) -> int | str:
+    """What is no whole number stays as it is, for validation to refuse."""
+    return int(cell.removesuffix(".0")) if re.fullmatch(r"[0-9]{1,19}(\.0)?", cell) else cell
+
+
 def _shape(name: str) -> str:
     return re.sub(r"\d+", "0", name.casefold())
 
@@ -245,7 +250,7 @@ class Long(_Layout):
         """The row's position, and its response unless the item was not given."""
         name = row.cells[self.at["item"]]
         response: dict[str, Any] = {}
-        position, not_given = float(row.number), False
+        position, not_given, seed = float(row.number), False, None
         for column in RESPONSE_COLUMNS[1:]:
             if column not in self.at:
                 continue
@@ -253,6 +258,9 @@ class Long(_Layout):
             try:
                 if column == "position":
                     position = self.cells.number(cell) if cell not in EMPTY else position
+                    continue
+                if column == "instance_seed":
+                    seed = _as_seed(cell) if cell not in EMPTY else None
                     continue
                 part = self.cells.part(column, cell)
                 not_given |= bool(cell) and not part
@@ -262,4 +270,5 @@ class Long(_Layout):
         # Dropping a blank row is safe only where the test's length would show the loss.
         if not response and (not_given or program.length[0] == program.length[1]):
             return position, None
+        response |= {} if seed is None else {"seed": seed}
         return position, {"item": program.item_spellings.get(name.casefold(), name)} | response

@@ -16,7 +16,7 @@ BLOCK_VALUES = 60_000
 
 
 @quietly
-def sufficient_nodes(pool: Pool, mean: float, sd: float, length: int) -> Floats:
+def sufficient_nodes(pool: Pool, mean: float, sd: float, length: int, repeats: bool) -> Floats:
     """Equally spaced nodes that integrate the posterior of any test this long to 1e-6.
 
     On such nodes the error falls as exp(-2 pi^2 (SD / step)^2), so the step follows from
@@ -30,6 +30,8 @@ def sufficient_nodes(pool: Pool, mean: float, sd: float, length: int) -> Floats:
             pool.response_families, lambda m, p, t: m.derivatives(p, t)[order], theta, np.float32
         )
         by_item = np.maximum.reduceat(np.nan_to_num(sign * table), pool.first_response)
+        if repeats:
+            return length * by_item.max(axis=0).clip(0)
         return np.sort(by_item, axis=0)[-length:].clip(0).sum(axis=0)
 
     step = 0.9 / max(np.sqrt(greatest(1, -1).max() + 1 / sd**2), pool.steepness)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from scoring_service.errors import Fault, ProgramError
+from scoring_service.errors import Fault, ProgramError, quoted
 from scoring_service.programs.loading import load_program
+from scoring_service.programs.models import fingerprints
 from scoring_service.programs.program import Program
 
 
@@ -17,6 +18,22 @@ def demo_tables() -> Path:
 def _subfolders(folder: Path) -> list[Path]:
     found = sorted(folder.glob("*"))
     return [path for path in found if path.is_dir() and not path.name.startswith((".", "__"))]
+
+
+def _shared(practice: Program, secure: Program) -> list[Fault]:
+    """A practice pool is public, and so would be whatever it shared."""
+    remedy = f"is also in the secure program at {secure.folder}. Remove it from one, or rename it."
+    ids = {item.id.casefold() for item in (*secure.items, *secure.reference_items)}
+    copies = fingerprints(secure.models.values())
+    return [
+        Fault(f"{practice.folder / 'pool.csv'}, row {item.row}", f"Item {quoted(item.id)} {remedy}")
+        for item in practice.items
+        if item.id.casefold() in ids
+    ] + [
+        Fault(model.place, f"This model is also {copies[mark].place}, which is secure. Remove one.")
+        for mark, model in fingerprints(practice.models.values()).items()
+        if mark in copies
+    ]
 
 
 class Catalog(Mapping[str, Program]):
@@ -77,6 +94,10 @@ class Catalog(Mapping[str, Program]):
                 self.versions(program_id)
             except ProgramError as error:
                 faults += error.faults
+        versions = [version for kept in self._versions.values() for version in kept.values()]
+        for practice in (one for one in self.sound() if one.is_practice):
+            for secure in (one for one in versions if not one.is_practice):
+                faults += _shared(practice, secure)
         return faults
 
     def sound(self) -> list[Program]:

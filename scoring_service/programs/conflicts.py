@@ -15,11 +15,12 @@ from scoring_service.programs.rules import (
     MLE,
     WLE,
     Rules,
-    place,
 )
+from scoring_service.schemas import key_place
 from scoring_service.tabular.reading import column_name
 
 LONGEST_SUMMED = 500
+LONGEST_PRACTICE = 60
 MOST_SUBSCORES = 50
 
 Found = Iterator[tuple[str, str]]  # a key of program.toml, and what is wrong with it
@@ -31,7 +32,7 @@ def conflicts(
     """Of the rules that were read without fault."""
     found = list(_stopping(rules))
     if pool:
-        found += _with_pool(rules, pool)
+        found += _with_pool(rules, pool, {path.stem.casefold() for path in folder.glob("models/*")})
     faults = []
     if {"scale", "scoring", "subscores"} <= rules.keys():
         scoring = rules["scoring"]
@@ -42,7 +43,7 @@ def conflicts(
             faults.append(Fault(str(folder / "reference.csv"), message))
         for file in filter(None, [pool, reference] if FORMULA in methods else []):
             faults += _without_options(file)
-    return [Fault(place(folder / "program.toml", key), said) for key, said in found] + faults
+    return [Fault(key_place(folder / "program.toml", key), said) for key, said in found] + faults
 
 
 def _stopping(rules: Rules) -> Found:
@@ -55,10 +56,23 @@ def _stopping(rules: Rules) -> Found:
         yield "cat.stop_at_confidence", "Needs a cut to be confident about. Add [[levels]]."
 
 
-def _with_pool(rules: Rules, pool: ItemFile) -> Found:
+def _with_pool(rules: Rules, pool: ItemFile, models: set[str]) -> Found:
     n_items = sum(item.status is not ItemStatus.PRETEST for item in pool.items)
-    if n_items < rules.get("length", [0])[0]:
+    if n_items < rules.get("length", [0])[0] and not models:
         yield "length", f"Is more than the {n_items} items in pool.csv. Lower it, or add items."
+    if rules.get("practice"):
+        plain = [
+            i.id
+            for i in pool.items
+            if i.status is ItemStatus.OPERATIONAL and i.id.casefold() not in models
+        ]
+        if plain:
+            yield (
+                "practice",
+                f"Item {quoted(plain[0])} has no model, so there is nothing to show. Add one.",
+            )
+        if rules.get("length", [0])[-1] > LONGEST_PRACTICE:
+            yield "length", f"A practice test has at most {LONGEST_PRACTICE} items. Lower it."
     for where in rules.get("scoring", {}).get("least_answered_where", {}):
         try:
             if not items_where(where, pool.items).any():

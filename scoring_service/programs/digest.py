@@ -12,7 +12,7 @@ from typing import Any
 from scoring_service.programs.items import ItemFile
 from scoring_service.programs.rules import Rules
 
-PRESENTATION = frozenset({"title", "report", "description"})
+PRESENTATION = frozenset({"title", "report", "description", "practice"})
 
 
 def digest(declared: Rules, files: dict[str, Any]) -> str:

@@ -13,6 +13,7 @@ from scoring_service.programs.conflicts import conflicts
 from scoring_service.programs.digest import digest, item_rows
 from scoring_service.programs.exposure import Exposure, read_exposure
 from scoring_service.programs.items import ItemFile, check_same_models, read_items
+from scoring_service.programs.models import content_of, read_models
 from scoring_service.programs.presentation import build_presentation
 from scoring_service.programs.program import Program, formula_reference
 from scoring_service.programs.rules import EQUATED, FORMULA, MLE, Rules, read_rules
@@ -81,6 +82,7 @@ def load_program(
             exposure = Exposure.uncontrolled(elements)
             if with_exposure and (folder / "exposure.csv").exists():
                 exposure = read_exposure(folder / "exposure.csv", elements, faults)
+    models = read_models(folder, pool, faults) if pool else {}
     presentation = build_presentation(rules, toml, faults)
     faults += conflicts(folder, rules, pool, reference_file)
     if faults or not (pool and scale and blueprint and exposure):
@@ -91,6 +93,7 @@ def load_program(
         "pool": item_rows(pool),
         "reference": item_rows(reference_file),
         "scale": table and [column.tolist() for column in table],
+        "models": {pool.items[at].id: content_of(model) for at, model in models.items()},
         "exposure": exposure.rows(),
     } | blueprint.declared()
     methods = [MLE, *([EQUATED] if reference else []), scoring["method"], *scoring["also"]]
@@ -103,6 +106,8 @@ def load_program(
         length=rules["length"],
         methods=tuple(dict.fromkeys(methods)),
         items=tuple(pool.items),
+        models=models,
+        is_practice=rules["practice"],
         reference_items=tuple(reference_file.items) if reference_file else (),
         reference=reference,
         scale=scale,

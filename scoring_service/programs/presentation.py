@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from scoring_service.errors import Fault, quoted, suggestion
-from scoring_service.programs.rules import Rules, place
+from scoring_service.programs.rules import Rules
+from scoring_service.schemas import key_place
 
 NAME_IN_PHRASE = re.compile(r"\{(\w*)\}")
 LARGEST_LOGO = 500_000  # bytes
@@ -67,11 +68,11 @@ def build_presentation(rules: Rules, toml: Path, faults: list[Fault]) -> Present
     wording = report.setdefault("wording", {})
     for phrase, text in wording.items():
         if problem := _wording_problem(phrase, text):
-            faults.append(Fault(place(toml, "report", "wording", phrase), problem))
+            faults.append(Fault(key_place(toml, "report", "wording", phrase), problem))
     if "challenge" in report:
         wording["challenge"] = report.pop("challenge")
         if problem := _wording_problem("challenge", wording["challenge"]):
-            faults.append(Fault(place(toml, "report", "challenge"), problem))
+            faults.append(Fault(key_place(toml, "report", "challenge"), problem))
 
     readers: dict[str, Callable[[Path, Any], Any]] = {"logo": _read_logo, "fonts": _find_fonts}
     for key, read in readers.items():
@@ -79,7 +80,7 @@ def build_presentation(rules: Rules, toml: Path, faults: list[Fault]) -> Present
             if key in report:
                 report[key] = read(toml.parent, report[key])
         except ValueError as error:
-            faults.append(Fault(place(toml, "report", key), str(error)))
+            faults.append(Fault(key_place(toml, "report", key), str(error)))
     levels = rules.get("levels", [])
     described = {level["name"]: level["description"] for level in levels if "description" in level}
     return Presentation(**report, level_descriptions=described)

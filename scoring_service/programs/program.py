@@ -14,6 +14,7 @@ from scoring_service.irt.models import LOGISTIC, WEIGHTED, Bools, Floats, Item
 from scoring_service.irt.pool import Pool
 from scoring_service.irt.posterior import Posterior, sufficient_nodes
 from scoring_service.irt.reference import Reference
+from scoring_service.item_models import ItemModel
 from scoring_service.programs.blueprint import Blueprint
 from scoring_service.programs.conditions import items_where
 from scoring_service.programs.exposure import Exposure
@@ -39,6 +40,8 @@ class Program:
     length: tuple[int, int]  # the least and the most items in a finished test
     methods: tuple[str, ...]  # every method that a result gives
     items: tuple[PoolItem, ...]  # the rows of pool.csv
+    models: dict[int, ItemModel]  # of the rows that are item models
+    is_practice: bool
     reference_items: tuple[PoolItem, ...]
     reference: Reference | None
     scale: Scale
@@ -124,7 +127,10 @@ class Program:
             low, high = self.prior["range"]
             return Posterior(self.pool, np.linspace(low, high, self.prior["points"]), center, sd)
         return Posterior(
-            self.pool, sufficient_nodes(self.pool, center, sd, self.length[1]), center, sd
+            self.pool,
+            sufficient_nodes(self.pool, center, sd, self.length[1], bool(self.models)),
+            center,
+            sd,
         )
 
     @cached_property
@@ -153,6 +159,10 @@ class Program:
             status: self._marking(item.status is status for item in self.items)
             for status in ItemStatus
         }
+
+    @cached_property
+    def is_model(self) -> Bools:
+        return self._marking(index in self.models for index in range(len(self.items)))
 
     @cached_property
     def required_answers(self) -> list[tuple[Bools, int]]:

@@ -1,15 +1,13 @@
 """program.toml: its keys, their types and their defaults."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from marshmallow import ValidationError, fields, validate
 
-from scoring_service.errors import Fault, ProgramError, flatten, quoted
-from scoring_service.schemas import Schema, Text, one_of, required
-from scoring_service.tabular import read_text
+from scoring_service.errors import Fault, flatten, quoted
+from scoring_service.schemas import Schema, Text, key_place, one_of, read_toml, required
 
 MLE = "mle"
 EQUATED = "equated_number_correct"
@@ -170,6 +168,7 @@ class ProgramRules(Schema):
         0.1, 10, **required("Enter the D that the calibration used, usually 1 or 1.7.")
     )
     length = Length(**required("Enter the number of items in a finished test, or [least, most]."))
+    practice = Switch(load_default=False)
     scoring = section(ScoringRules)
     scale = section(ScaleRules)
     levels = fields.List(fields.Nested(LevelRules), load_default=list)
@@ -180,19 +179,10 @@ class ProgramRules(Schema):
 
 def read_rules(path: Path, faults: list[Fault]) -> tuple[Rules, Rules]:
     """The rules as they were declared, and those that are valid with the defaults added."""
-    try:
-        declared = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ProgramError(Fault(str(path), f"Is not valid TOML: {error}.")) from error
+    declared = read_toml(path)
     try:
         return declared, ProgramRules().load(declared)
     except ValidationError as error:
-        faults += [Fault(place(path, *keys), said) for keys, said in flatten(error.messages)]
+        faults += [Fault(key_place(path, *keys), said) for keys, said in flatten(error.messages)]
         valid = error.valid_data if isinstance(error.valid_data, dict) else {}
         return declared, {key: valid[key] for key in valid if key not in error.messages}
-
-
-def place(path: Path, *keys: str | int) -> str:
-    """A key's place in program.toml. Entries of a list count from 1."""
-    names = "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in keys)
-    return f"{path}, key {names.lstrip('.')}"

@@ -10,7 +10,8 @@ import numpy as np
 
 from scoring_service.errors import Fault, InputError
 from scoring_service.irt.models import Floats, Ints
-from scoring_service.programs.rules import Rules, place
+from scoring_service.programs.rules import Rules
+from scoring_service.schemas import key_place
 from scoring_service.tabular import open_table
 
 # A tie in decimal, such as 0.35, reaches us a few last digits to either side.
@@ -142,7 +143,7 @@ def build_scale(
         declared.get("intercept", 0.0),
         is_reference,
     )
-    if faults := [Fault(place(path, *keys), said) for keys, said in _problems(scale, declared)]:
+    if faults := [Fault(key_place(path, *keys), said) for keys, said in _problems(scale, declared)]:
         raise InputError(*faults)
     return scale
 

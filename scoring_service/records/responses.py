@@ -1,14 +1,15 @@
 """A record's responses, checked against its program's pool."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from enum import IntEnum
 from numbers import Real
 from typing import Any
 
 from scoring_service.errors import Fault, quoted, suggestion
+from scoring_service.item_models.model import LETTERS
 from scoring_service.programs import Program
 from scoring_service.programs.items import ItemStatus, PoolItem
-from scoring_service.records.schema import LONGEST_ANSWER, STATUSES, ResponseSchema
+from scoring_service.records.schema import LARGEST_SEED, LONGEST_ANSWER, STATUSES, ResponseSchema
 
 FIELDS = tuple(ResponseSchema().fields)
 MOST_FAULTS = 20
@@ -54,7 +55,7 @@ def check_responses(
         items.append(item)
         scores.append(score)
     if len(set(items)) < len(items):
-        faults += _repeats(program, items)[:MOST_FAULTS]
+        faults += _repeats(program, items, responses)[:MOST_FAULTS]
     return items, scores
 
 
@@ -76,15 +77,20 @@ def check_length(program: Program, items: list[int], scores: list[int]) -> Fault
     return None
 
 
-def _repeats(program: Program, items: list[int]) -> list[Fault]:
-    first: dict[int, int] = {}
+def _repeats(program: Program, items: list[int], responses: list[Any]) -> list[Fault]:
+    """An item model may come again, as another instance."""
+    first: dict[tuple[int, int | None], int] = {}
+    instances = [
+        (item, one.get("seed") if item >= 0 else None)
+        for item, one in zip(items, responses, strict=False)
+    ]
     return [
         Fault(
             f"/responses/{position}/item",
-            f"Item {quoted(program.items[item].id)} is also at /responses/{first[item]}. Keep one.",
+            f"Item {quoted(program.items[instance[0]].id)} is also at /responses/{first[instance]}. Keep one.",
         )
-        for position, item in enumerate(items)
-        if first.setdefault(item, position) != position
+        for position, instance in enumerate(instances)
+        if first.setdefault(instance, position) != position
     ]
 
 
@@ -102,6 +108,7 @@ def _check_response(program: Program, response: Any) -> tuple[int, int]:
         hint = suggestion(str(status), STATUSES)
         raise _ResponseError("status", f"{quoted(status)} is not a status. {hint}")
     score, answer = _score(item, response.get("score")), _answer(response.get("answer"))
+    keys = _keys(program, index, response.get("seed"), answer)
 
     if item.status is ItemStatus.PRETEST or status == "pretest":
         return index, Code.PRETEST
@@ -114,9 +121,9 @@ def _check_response(program: Program, response: Any) -> tuple[int, int]:
             said = f"{name} has the status {status}, yet also this {field}. Remove one of them."
             raise _ResponseError(field, said)
         return index, Code[status.upper()]
-    if answer and item.keys:
-        keyed = int(answer in item.keys)
-        if answer.isdecimal() and all(len(key) == 1 and key.isalpha() for key in item.keys):
+    if answer and keys:
+        keyed = int(answer in keys)
+        if answer.isdecimal() and all(len(key) == 1 and key.isalpha() for key in keys):
             said = f"{name} has a letter as its key, but {quoted(answer)} as its answer."
             raise _ResponseError("answer", f"{said} Send the letter, or send a score as a score.")
         if score not in (None, keyed):
@@ -129,6 +136,26 @@ def _check_response(program: Program, response: Any) -> tuple[int, int]:
         raise _ResponseError("answer", said)
     said = f"{name} has no score or answer. Give one, or the status omitted or not_reached."
     raise _ResponseError("score", said)
+
+
+def _keys(program: Program, index: int, seed: Any, answer: str) -> Collection[str]:
+    """The accepted answers: the item's own, or those of its instance, generated again."""
+    item, model = program.items[index], program.models.get(index)
+    if seed is not None and not (model and type(seed) is int and 0 <= seed <= LARGEST_SEED):
+        said = f"{quoted(seed)} is no seed." if model else f"Item {quoted(item.id)} is not a model."
+        raise _ResponseError("seed", f"{said} Send only the seed that came with an instance.")
+    if not (model and answer):
+        return item.keys
+    if seed is None:
+        raise _ResponseError(
+            "seed", f"Item {quoted(item.id)} is a model. Send its instance's seed."
+        )
+    letters = LETTERS[: model.n_shown]
+    if answer.upper() not in set(letters):
+        raise _ResponseError(
+            "answer", f"Item {quoted(item.id)} takes one of the letters {letters}."
+        )
+    return [model.instance(seed).key.casefold()]
 
 
 def _tidied(response: Mapping[str, Any]) -> dict[str, Any]:

@@ -95,6 +95,7 @@ class ResponseSchema(Schema):
     answer = Text(
         LONGEST_ANSWER, allow_none=True, metadata={"description": "Scored against the item's key."}
     )
+    seed = Seed(metadata={"description": "Which instance, where the item is a model."})
     status = fields.String(allow_none=True, load_default="answered", validate=one_of(*STATUSES))
 
 

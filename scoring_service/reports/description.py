@@ -51,7 +51,9 @@ class Report:
     ) -> None:
         self.facts, self.look, self.say = facts, look, look.say
         self.verify_url = verify_url
-        self.notice = look.say(standing) if standing else None
+        notice = "practice_notice" if facts.practice else standing
+        self.notice = look.say(notice) if notice else None
+        self.kind = look.say("practice" if facts.practice else "report")
         self.is_rtl = look.say("direction") == "rtl"
         self._places = places_of(facts.round_to)
         self._mark = look.say("decimal_mark")

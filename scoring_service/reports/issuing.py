@@ -26,11 +26,12 @@ class Issuer:
             raise InputError(Fault("--public-url", f"{said} Give the address that users open."))
         object.__setattr__(self, "public_url", self.public_url.rstrip("/"))
 
-    def issue(self, outcome: Outcome, signed: bool = True) -> Facts:
-        """Add links, and a receipt if `signed`, to an outcome scored with its table."""
+    def issue(self, outcome: Outcome, practice_state: str | None = None) -> Facts:
+        """Add links to an outcome scored with its table, and a receipt unless it is practice."""
         record, result, issued_on = outcome.record, outcome.result, today()
         facts = facts_of(outcome)
-        if signed:
+        facts.practice_state = practice_state
+        if not facts.practice:
             key = self.keyring.active("receipt")
             result.receipt, result.salt = receipts.sign(key, record, result, issued_on)
         facts.receipt, facts.issued_on = result.receipt, issued_on.isoformat()

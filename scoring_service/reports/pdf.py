@@ -17,17 +17,18 @@ MOST_TABLES = 5000  # in one PDF, which is built in memory
 
 
 def report_pdf(report: Report) -> bytes:
-    with open_sheet(report.look, f"{report.say('report')}: {report.facts.title}") as sheet:
-        draw_header(sheet, report, report.say("report"))
+    with open_sheet(report.look, f"{report.kind}: {report.facts.title}") as sheet:
+        draw_header(sheet, report, report.kind)
         _score(sheet, report)
         _steps(sheet, report)
         _subscores(sheet, report)
         challenge = sheet.height_of(report.challenge, SMALL, sheet.width) + 26
         _table(sheet, report, keep=challenge)
-        sheet.need(challenge)
-        sheet.y += 12
-        sheet.flow(report.say("challenge_heading"), Style(8.5, bold=True))
-        sheet.flow(report.challenge, SMALL)
+        if not report.facts.practice:
+            sheet.need(challenge)
+            sheet.y += 12
+            sheet.flow(report.say("challenge_heading"), Style(8.5, bold=True))
+            sheet.flow(report.challenge, SMALL)
         return sheet.finish(report.imprint)
 
 

@@ -121,7 +121,8 @@ def _checked(
         lengths = ((items >= 0) & ~pretest).sum(axis=1)
         faulty &= most > 0
         faulty[:, 0] |= voided.any(axis=1) & ~most.any(axis=1)
-    ordered = np.sort(items.astype(np.int32), axis=1)
+    unique = np.where(program.is_model[items], -1, items) if program.models else items
+    ordered = np.sort(unique.astype(np.int32), axis=1)
     faulty[:, 1:] |= (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)
     wrong_length = (lengths < program.length[0] * (not program.scores_unfinished)) | (
         lengths > program.length[1]
@@ -140,8 +141,12 @@ def _checked(
 
 def _faults(program: Program, items: list[int], scores: list[int]) -> tuple[Fault, ...]:
     responses = [
-        {"item": program.items[item].id, "score": score}
-        for item, score in zip(items, scores, strict=True)
+        {
+            "item": program.items[item].id,
+            "score": score,
+            "seed": at if item in program.models else None,
+        }
+        for at, (item, score) in enumerate(zip(items, scores, strict=True))
         if item >= 0
     ]
     try:

@@ -10,7 +10,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from scoring_service.files import new_folder
+from scoring_service.errors import Fault, InputError
+from scoring_service.files import new_folder, replacing
 from scoring_service.reports.pages import render
 from scoring_service.tabular import csv_text
 
@@ -42,6 +43,28 @@ STYLE: dict[Any, Any] = {
 }
 
 
+@contextmanager
+def figure_at(path: Path, labels: tuple[str, str], titles: Sequence[str]) -> Iterator[list[Axes]]:
+    """A panel for each title, with the axes' labels and one legend for them all."""
+    if (kind := path.suffix.lower().lstrip(".")) not in ("png", "svg", "pdf"):
+        raise InputError(
+            Fault(str(path), "Is not a picture's name. End it with .png, .svg or .pdf.")
+        )
+    across = min(2, len(titles))
+    down = math.ceil(len(titles) / across)
+    with matplotlib.rc_context(STYLE):
+        figure = Figure((8, 1 + (2.4 if across > 1 else 3) * down), layout="constrained")
+        panels = [figure.add_subplot(down, across, at + 1, title=t) for at, t in enumerate(titles)]
+        yield panels
+        figure.supxlabel(labels[0], size=10)
+        figure.supylabel(labels[1], size=10)
+        handles, names = panels[0].get_legend_handles_labels()
+        if names:
+            figure.legend(handles, names, loc="outside upper center", ncols=2 + (len(names) != 4))
+        with replacing(path) as file:
+            figure.savefig(file, format=kind, dpi=130)
+
+
 class Document:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -60,9 +83,9 @@ class Document:
         (self._folder / f"{name}.csv").write_bytes(csv_text([columns, *cells]).encode())
         self.parts.append(("file", f"{name}.csv"))
 
-    def table(self, name: str, rows: Rows, decimals: int = 3) -> None:
+    def table(self, name: str, rows: Rows, decimals: int = 3, most: int = 200) -> None:
         columns = list(dict.fromkeys(column for row in rows for column in row))
-        cells = [[_shown(row.get(column), decimals) for column in columns] for row in rows]
+        cells = [[_shown(row.get(column), decimals) for column in columns] for row in rows[:most]]
         self.parts.append(("table", ([column.replace("_", " ") for column in columns], cells)))
         self.save(name, rows)
 
@@ -70,23 +93,8 @@ class Document:
     def figure(
         self, name: str, caption: str, labels: tuple[str, str], titles: Sequence[str] = ("",)
     ) -> Iterator[list[Axes]]:
-        """A panel for each title, with the axes' labels and one legend for them all."""
-        across = min(2, len(titles))
-        down = math.ceil(len(titles) / across)
-        with matplotlib.rc_context(STYLE):
-            figure = Figure((8, 1 + (2.4 if across > 1 else 3) * down), layout="constrained")
-            panels = [
-                figure.add_subplot(down, across, at + 1, title=t) for at, t in enumerate(titles)
-            ]
+        with figure_at(self._folder / f"{name}.png", labels, titles) as panels:
             yield panels
-            figure.supxlabel(labels[0], size=10)
-            figure.supylabel(labels[1], size=10)
-            handles, names = panels[0].get_legend_handles_labels()
-            if names:
-                figure.legend(
-                    handles, names, loc="outside upper center", ncols=2 + (len(names) != 4)
-                )
-            figure.savefig(self._folder / f"{name}.png", dpi=130, metadata={"Software": None})
         self.parts.append(("figure", (f"{name}.png", caption)))
 
 

@@ -8,6 +8,7 @@ from flask import Response, request
 from marshmallow import ValidationError
 from werkzeug.exceptions import RequestEntityTooLarge
 
+from scoring_service.audit.pages import seen_page
 from scoring_service.audit.pdf import audit_pdf
 from scoring_service.audit.workbook import Workbook
 from scoring_service.batch.jobs import Scoring, json_lines, result_json
@@ -28,6 +29,7 @@ from scoring_service.tabular import csv_text
 from scoring_service.web import wire
 from scoring_service.web.responses import (
     CSV,
+    HTML,
     JSON,
     JSON_LINES,
     PDF,
@@ -36,6 +38,7 @@ from scoring_service.web.responses import (
     file_response,
     json_body,
     json_response,
+    page_response,
     wanted,
 )
 from scoring_service.web.routes import AUDITOR, SCORER, route
@@ -155,17 +158,20 @@ def choose_next_item() -> Response:
     return json_response(next_item(record).as_json())
 
 
-@route("POST /v1/replays", AUDITOR, {JSON: "Replay", PDF: None}, takes=RECORD)
+@route("POST /v1/replays", AUDITOR, {JSON: "Replay", PDF: None, HTML: None}, takes=RECORD)
 def replay() -> Response:
     """Replay one test on the adaptive engine.
 
     Conformance holds any record to the blueprint. Selection needs the record's `seed`.
+    As HTML, the answer shows each instance of an item model as the candidate saw it.
     """
-    media_type, catalog = wanted([JSON, PDF]), service().catalog
+    media_type, catalog = wanted([JSON, PDF, HTML]), service().catalog
     record = check_record(json_body(), catalog, finished=False)
     (replayed,) = replay_in_any_version([record], catalog, trace=True)
     if media_type == PDF:
         return file_response(audit_pdf([(replayed, None)]), PDF, "replay.pdf")
+    if media_type == HTML:
+        return page_response(seen_page([replayed]))
     return json_response(replayed.as_json())
 
 

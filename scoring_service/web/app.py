@@ -6,7 +6,7 @@ from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException, InternalServerError
 
 from scoring_service.errors import InputError
-from scoring_service.web import api, logs, public  # noqa: F401 - importing declares the routes
+from scoring_service.web import api, logs, practice, public  # noqa: F401 - importing declares the routes
 from scoring_service.web.openapi import describe
 from scoring_service.web.responses import POLICY, http_problem, input_problem
 from scoring_service.web.routes import ROUTES

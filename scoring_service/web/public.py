@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from importlib import resources
 from typing import Any
+from urllib.parse import quote
 
 import orjson
 from flask import Response, current_app, request, send_from_directory
@@ -82,9 +83,19 @@ def candidate_page(report: Report) -> Response:
     """The candidate's page."""
     root, receipt = service().root, report.facts.receipt
     verify = receipt and f"{root}/verify?receipt={receipt}"
+    program = service().catalog.get(report.facts.program_id)
+    can_review = report.facts.practice_state and program and program.digest == report.facts.digest
+    practice = can_review and f"{root}/practice/{quote(report.facts.program_id)}"
     here = root + request.path.rstrip("/")
     return page_response(
-        render("candidate.html", report.look, report=report, here=here, verify=verify)
+        render(
+            "candidate.html",
+            report.look,
+            report=report,
+            here=here,
+            verify=verify,
+            practice=practice,
+        )
     )
 
 
@@ -150,7 +161,14 @@ def public_keys() -> Response:
 @route("GET /", ANYONE, None)
 def front_page() -> Response:
     here = service()
-    return page_response(render("front.html", root=here.root, sample=here.catalog.is_demo))
+    return page_response(
+        render(
+            "front.html",
+            root=here.root,
+            sample=here.catalog.is_demo,
+            practices=[one for one in here.catalog.values() if one.is_practice],
+        )
+    )
 
 
 @route("GET /sample", ANYONE, None)
@@ -162,9 +180,9 @@ def sample() -> Response:
     return to_candidate_page(score_records([record], tables=True)[0])
 
 
-def to_candidate_page(outcome: Outcome, signed: bool = True) -> Response:
+def to_candidate_page(outcome: Outcome, practice_state: str | None = None) -> Response:
     here = service()
-    here.issuer.issue(outcome, signed)
+    here.issuer.issue(outcome, practice_state)
     assert outcome.result.links
     path = outcome.result.links["page"].removeprefix(here.issuer.public_url)
     return Response(status=303, headers={"Location": here.root + path})

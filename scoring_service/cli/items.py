@@ -1,0 +1,141 @@
+"""items: write, check and calibrate item models."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from scoring_service.cli import options
+from scoring_service.cli.streams import format_of, printable, progress, sink
+from scoring_service.errors import Fault, InputError, quoted
+
+
+@click.group()
+def items() -> None:
+    """Generate items from models, check models, and calibrate them."""
+
+
+@items.command()
+@click.argument("model", type=options.INPUT)
+@options.seed_option
+@click.option("--count", type=click.IntRange(1), default=1, show_default=True, metavar="N")
+@options.output_option("Write the JSON Lines here.")
+def generate(model: Path, seed: int, count: int, output: Path | None) -> None:
+    """Write the instances of MODEL for the seeds S, S + 1 and so on."""
+    import orjson
+
+    from scoring_service.item_models import read_model
+
+    format_of(output, [])
+    found = read_model(model)
+    with sink(output) as out, progress(model.name, count) as advance:
+        for done in range(count):
+            out.write(
+                orjson.dumps(
+                    found.instance((seed + done) % 2**63), option=orjson.OPT_APPEND_NEWLINE
+                )
+            )
+            if done % 2000 == 0:
+                advance(done, done)
+
+
+@items.command()
+@click.argument("models", type=options.INPUT, nargs=-1, required=True)
+@click.option(
+    "--samples", type=options.PATH, help="Write a page of sample instances here, for review."
+)
+@click.option(
+    "--count", type=click.IntRange(1, 200), default=6, show_default=True, help="Samples of each."
+)
+def check(models: tuple[Path, ...], samples: Path | None, count: int) -> None:
+    """Go through each model's instances, and report what is wrong with any."""
+    import orjson
+
+    from scoring_service.item_models import read_model
+    from scoring_service.item_models.checking import check_model
+    from scoring_service.reports.pages import render
+
+    options.refuse_overwriting(samples, *models)
+    reviewed: list[dict[str, Any]] = []
+    is_faulty = False
+    for path in models:
+        try:
+            checked = check_model(model := read_model(path))
+            click.echo(orjson.dumps(checked))
+            click.echo(printable("\n".join(checked.in_words())), err=True)
+            is_faulty |= bool(checked.faults)
+            shown = list(map(model.instance, range(count))) if samples and checked.instances else []
+            reviewed.append(
+                {
+                    "title": model.declared.get("title", path.stem),
+                    "checked": checked,
+                    "instances": shown,
+                }
+            )
+        except InputError as error:
+            click.echo(printable(str(error)), err=True)
+            is_faulty = True
+    if samples:
+        with sink(samples) as out:
+            out.write(render("samples.html", models=reviewed).html.encode())
+    if is_faulty:
+        raise click.exceptions.Exit(1)
+
+
+@items.command()
+@click.argument("pool", type=options.INPUT)
+@click.option(
+    "--covariance",
+    required=True,
+    metavar="best|medium|worst|FILE",
+    help="Of instances' a, b and c.",
+)
+@options.constant_option(required=True)
+@click.option(
+    "--item",
+    "named",
+    multiple=True,
+    metavar="ID",
+    help="A model. By default those in models/, or all.",
+)
+@click.option("--plot", type=options.PATH, help="Draw the curves to this .png, .svg or .pdf.")
+@options.output_option("Write the pool.csv here.")
+def attenuate(
+    pool: Path,
+    covariance: str,
+    constant: float,
+    named: tuple[str, ...],
+    plot: Path | None,
+    output: Path | None,
+) -> None:
+    """Fit each model the 3PL nearest to its expected response function."""
+    from scoring_service.formats.forms import as_row, read_form
+    from scoring_service.formats.parameters.imported import as_csv
+    from scoring_service.studies import attenuation
+
+    matrix, rows = attenuation.covariance_of(covariance), read_form(pool, constant)
+    ids = {item.id for item in rows if item.curve}
+    for name in set(named) - ids:
+        raise InputError(Fault("--item", f"{quoted(name)} is not an operational item of {pool}."))
+    chosen = set(named) or ids & {path.stem for path in pool.parent.glob("models/*.toml")} or ids
+    fits = {}
+    with progress(pool.name, len(chosen)) as advance:
+        for item in (item for item in rows if item.id in chosen):
+            fits[item.id] = attenuation.fit(item, matrix, constant)
+            advance(len(fits), len(fits))
+    if plot:
+        attenuation.plot(list(fits.values()), plot)
+    with sink(output) as out:
+        out.write(
+            as_csv(
+                [
+                    fits[i.id].row(constant) if i.id in fits else as_row(i, None, constant)
+                    for i in rows
+                ]
+            )
+        )
+    worst = max(fits.values(), key=lambda one: one.attenuated.error)
+    said = (
+        f"The greatest error of fit is {worst.attenuated.error:.4f}, for {quoted(worst.item.id)}."
+    )
+    click.echo(f"{len(fits):,} attenuated. {said}", err=True)

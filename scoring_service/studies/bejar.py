@@ -1,0 +1,119 @@
+"""The simulation of Bejar et al. (2002): what item models cost in bias and precision."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scoring_service.cat.calibration import try_out
+from scoring_service.cat.engine import Engine
+from scoring_service.cat.simulation import RESPONSE, simulate, simulee_seeds
+from scoring_service.draws import Words, keys_of, normal, uniform
+from scoring_service.irt.attenuation import COVARIANCES, attenuate, chance_right, instances
+from scoring_service.irt.models import Floats, Ints
+from scoring_service.programs import Program
+from scoring_service.scoring.arrays import columns_of
+from scoring_service.studies.comparison import Errors, Levels, errors_of, levels_of
+from scoring_service.studies.document import LINES, writing
+from scoring_service.studies.figures import BARS, population
+
+N_MODELS, N_LEVELS = 147, 12
+CONDITIONS = {"none": np.zeros((3, 3))} | COVARIANCES
+ISOMORPH = keys_of(["isomorph a", "isomorph b", "isomorph c"])[:, None]
+
+
+def simulate_condition(
+    program: Program, models: Ints, covariance: Floats, levels: Levels, each: int, seed: int
+) -> tuple[Errors, float]:
+    """Each instance is answered under parameters of its own, and scored with its model's.
+
+    Also returns the mean number of models in a test.
+    """
+    constant, items = program.scaling_constant, list(program.items)
+    parents = np.array([(one.a, one.b[0], one.c) for item in items if (one := item.curve)]).T
+    for at in models.tolist():
+        items[at] = replace(
+            items[at], curve=attenuate(program.pool.items[at], covariance, constant).item
+        )
+    attenuated, is_model = (
+        replace(program, items=tuple(items)),
+        np.isin(np.arange(len(items)), models),
+    )
+
+    def respond(rows: Ints, theta: Floats, seeds: Words, step: int) -> Ints:
+        own = instances(
+            parents[:, rows], covariance, constant, normal(seeds, step, ISOMORPH) * is_model[rows]
+        )
+        return (uniform(seeds, step, RESPONSE) < chance_right(own, theta)).astype(np.intp)
+
+    theta = levels.theta.repeat(each)
+    tests = simulate(Engine(attenuated), simulee_seeds(seed, 0, len(theta)), theta, respond)
+    scores = columns_of(attenuated, tests.items, tests.scores)["mle_true_score"]
+    return errors_of(levels, scores), float(
+        levels.weight @ errors_of(levels, is_model[tests.items].sum(axis=1)).mean
+    )
+
+
+def study_bejar(
+    program: Program, folder: Path, seed: int, each: int, advance: Callable[[], None]
+) -> None:
+    with writing(folder, "The simulation of Bejar et al., on a synthetic pool") as document:
+        rates = try_out(program, seed + 1, 0, 5000).rates[: len(program.items)]
+        models, levels = np.argsort(-rates, kind="stable")[:N_MODELS], levels_of(program, N_LEVELS)
+        errors, met = {}, {}
+        for name, covariance in CONDITIONS.items():
+            errors[name], met[name] = simulate_condition(
+                program, models, covariance, levels, each, seed
+            )
+            advance()
+
+        document.say(
+            f"The {N_MODELS} most exposed of {len(program.exposure.elements)} elements are item models. Each "
+            "instance gets parameters of its own, drawn around its parent's under one of the paper's "
+            "covariance matrices; selection and the MLE use the model's attenuated parameters. "
+            f"{each:,} candidates at each of {N_LEVELS} abilities took {program.length[0]} items, of which "
+            f"{met['worst']:.0f} were models on average. The pool is synthetic: the paper's is not public."
+        )
+        base, thirds = errors["none"], np.array_split(np.arange(N_LEVELS), 3)
+        rows: list[dict[str, Any]] = [
+            {
+                "variation": name,
+                "bias": one.overall()["bias"],
+                "greatest_bias": float(one.residual[np.abs(one.residual).argmax()]),
+                "standard_error": float(np.sqrt(levels.weight @ one.csem**2)),
+            }
+            | {
+                f"added_error_{part}": float((one.csem - base.csem)[third].mean())
+                for part, third in zip(("low", "middle", "high"), thirds, strict=True)
+            }
+            for name, one in errors.items()
+        ]
+        document.heading("Bias and precision, on the 0 to 60 scale")
+        document.say(
+            "The paper found no bias in any condition, little loss of precision in the best case, and "
+            "similar losses in the medium and worst cases, mainly in the middle of the scale. The last "
+            "three columns give the error added here in each third of the scale."
+        )
+        document.table("overall", rows, decimals=2)
+        for file, label, column in [
+            ("standard-error", "Standard error", "csem"),
+            ("bias", "Bias", "residual"),
+        ]:
+            caption = (
+                f"{label} at each true score, under no variation and the three matrices.{BARS}"
+            )
+            with document.figure(file, caption, ("True score", label)) as (panel,):
+                for (name, one), line in zip(errors.items(), LINES, strict=False):
+                    panel.plot(
+                        levels.truth, getattr(one, column), label=f"Variation: {name}", **line
+                    )
+                panel.set_ylim(*((0, None) if column == "csem" else (-2, 2)))
+                population(panel, levels)
+        conditional = [
+            {"variation": name, "true_score": truth, "bias": bias, "standard_error": csem}
+            for name, one in errors.items()
+            for truth, bias, csem in np.array([levels.truth, one.residual, one.csem]).T.tolist()
+        ]
+        document.save("conditional", conditional)

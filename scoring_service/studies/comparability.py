@@ -1,0 +1,101 @@
+"""The same people's scores on two tests, as in the field study of Bejar et al. (2002)."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scoring_service.errors import Fault, InputError, quoted, suggestion
+from scoring_service.studies.document import LINES, writing
+from scoring_service.tabular import Table
+from scoring_service.tabular.reading import EMPTY, column_name
+
+MOST_LISTED = 25
+
+
+def study_comparability(
+    table: Table, columns: tuple[str, str] | None, large: float | None, folder: Path
+) -> None:
+    """`columns` names the earlier and the later score. By default they are the two beside `id`."""
+    names = (
+        [column_name(one) for one in columns]
+        if columns
+        else [c for c in table.columns if c != "id"]
+    )
+    if len(names) != 2:
+        raise InputError(
+            Fault(
+                table.name, "Does not have just two columns beside 'id'. Name them with --columns."
+            )
+        )
+    for name in set(names) - set(table.columns):
+        raise InputError(
+            Fault(table.name, f"Has no column {quoted(name)}. {suggestion(name, table.columns)}")
+        )
+    faults: list[Fault] = []
+    ids, pairs, n_incomplete = [], [], 0
+    for row in table.sound_rows(faults):
+        cells = [row.cells[table.columns.index(name)] for name in names]
+        try:
+            if EMPTY.intersection(cells):
+                n_incomplete += 1
+            else:
+                pairs.append(list(map(table.number, cells)))
+                ids.append(row.cells[table.columns.index("id")])
+        except ValueError as error:
+            faults.append(Fault(table.place(row), str(error)))
+    if faults or len(pairs) < 3 or not np.ptp(pairs, axis=0).all():
+        raise InputError(
+            *faults[:20]
+            or [Fault(table.name, "Needs three or more people, with scores that vary.")]
+        )
+
+    first, second = scores = np.array(pairs).T
+    change, labels = second - first, [table.header[table.columns.index(name)] for name in names]
+    large = large or float(f"{first.std(ddof=1) / 2:.1g}")
+    correlation = float(np.corrcoef(scores)[0, 1])
+    with writing(folder, f"Comparability of {labels[0]} and {labels[1]}") as document:
+        margin = 1.96 * change.std(ddof=1) / np.sqrt(len(change))
+        document.say(
+            f"{len(ids):,} people have both scores, and {n_incomplete:,} who lack one are left out. The scores "
+            f"correlate {correlation:.3f}. The mean change is {change.mean():+.4g}, give or take {margin:.2g} "
+            "at 95% confidence. A group chosen for high or low first scores will move toward the "
+            "population's mean even where the tests are alike."
+        )
+        summary: list[dict[str, Any]] = [
+            {
+                "score": label,
+                "people": len(one),
+                "mean": float(one.mean()),
+                "sd": float(one.std(ddof=1)),
+            }
+            for label, one in zip([*labels, "change"], [first, second, change], strict=True)
+        ]
+        summary[1]["correlation"] = correlation
+        document.table("summary", summary)
+        moved = np.abs(change).round(9) > large
+        caption = f"Each person's two scores. Those beyond the dashed lines changed by more than {large:g}."
+        with document.figure("scatter", caption, (labels[0], labels[1])) as (panel,):
+            for some, line in [(~moved, LINES[0]), (moved, LINES[1])]:
+                panel.plot(first[some], second[some], "o", color=line["color"], alpha=0.55, ms=3.5)
+            for offset in (0, -large, large):
+                panel.axline(
+                    (first[0], first[0] + offset),
+                    slope=1,
+                    color="#999999",
+                    lw=0.7,
+                    ls="--" if offset else "-",
+                )
+        changers = [
+            {
+                "id": ids[at],
+                "first": first[at].item(),
+                "second": second[at].item(),
+                "change": change[at].item(),
+            }
+            for at in np.argsort(-np.abs(change), kind="stable")[: moved.sum()]
+        ]
+        document.heading("Large changes")
+        n_rose, n_fell = ((moved & (sign * change > 0)).sum() for sign in (1, -1))
+        document.say(f"{n_rose:,} rose and {n_fell:,} fell by more than {large:g}.")
+        document.table("large-changes", changers, decimals=1, most=MOST_LISTED)

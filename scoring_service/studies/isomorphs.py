@@ -1,0 +1,194 @@
+"""How difficulty and time vary among a model's instances, in a user's own responses."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from scoring_service.errors import Fault, InputError, RecordError, quoted
+from scoring_service.programs import Program
+from scoring_service.records.responses import check_responses
+from scoring_service.studies.document import LINES, Document, writing
+from scoring_service.tabular import Table
+from scoring_service.tabular.reading import EMPTY
+
+TIME_COLUMNS = ("time", "seconds")
+MOST_FAULTS, MOST_DRAWN = 20, 60
+
+
+@dataclass
+class Seen:
+    """The responses to one instance."""
+
+    scores: list[int] = field(default_factory=list)
+    times: list[float] = field(default_factory=list)
+
+    @property
+    def difficulty(self) -> float:
+        """The paper's log((1 - p) / p), with half a response added to each side."""
+        right = sum(self.scores)
+        return math.log((len(self.scores) - right + 0.5) / (right + 0.5))
+
+
+Responses = dict[str, dict[int, Seen]]  # by model, then by seed
+
+
+def read_responses(table: Table, program: Program | None) -> Responses:
+    """A row for each response: `item`, `seed`, `score` or `answer`, and perhaps `time`."""
+    seen: Responses = defaultdict(lambda: defaultdict(Seen))
+    faults: list[Fault] = []
+    for row in table.sound_rows(faults):
+        cells = {
+            name: cell
+            for name, cell in zip(table.columns, row.cells, strict=True)
+            if cell not in EMPTY
+        }
+        if "seed" not in cells or not cells.keys() & {"score", "answer"}:
+            continue  # An ordinary item, or one that was not answered.
+        try:
+            seed = (
+                int(cells["seed"])
+                if cells["seed"].isdecimal()
+                else int(table.number(cells["seed"]))
+            )
+            one = seen[cells.get("item", "")][seed]
+            one.scores.append(_score(table, cells, seed, program))
+            one.times += [table.number(cells[name]) for name in TIME_COLUMNS if name in cells][:1]
+        except (ValueError, RecordError) as error:
+            faults.append(Fault(table.place(row), str(error)))
+        if len(faults) >= MOST_FAULTS:
+            break
+    if faults or not seen:
+        raise InputError(
+            *faults or [Fault(table.name, "Has no row with a seed, and a score or an answer.")]
+        )
+    return seen
+
+
+def _score(table: Table, cells: dict[str, str], seed: int, program: Program | None) -> int:
+    if "score" in cells:
+        if (score := table.number(cells["score"])) not in (0, 1):
+            raise ValueError(f"The score {quoted(cells['score'])} is not 0 or 1.")
+        return int(score)
+    if not program:
+        raise ValueError(
+            "Has an answer but no score. Name the program that keys it, with --program."
+        )
+    faults: list[Fault] = []
+    response = {"item": cells.get("item"), "seed": seed, "answer": cells["answer"]}
+    scores = check_responses(program, [response], faults)[1]
+    if faults or scores[0] < 0:
+        raise ValueError(
+            faults[0].message if faults else "The item is not scored. Leave its rows out."
+        )
+    return scores[0]
+
+
+def model_row(name: str, instances: list[Seen], parent_b: float | None) -> dict[str, Any]:
+    """The SD of difficulty beyond chance is by DerSimonian and Laird's method of moments."""
+    count, right = np.array(
+        [(len(one.scores), sum(one.scores)) for one in instances], dtype=float
+    ).T
+    share = (right.sum() + 0.5) / (count.sum() + 1)
+    row: dict[str, Any] = {"model": name, "instances": len(count), "responses": int(count.sum())}
+    row |= {
+        "parent_b": parent_b,
+        "difficulty": math.log((1 - share) / share),
+        "sd_within": None,
+        "p_value": None,
+    }
+    freedom, effective = len(count) - 1, count.sum() - count @ count / count.sum()
+    if freedom and count.max() > 1:
+        chi_square = ((right - count * share) ** 2 / (count * share * (1 - share))).sum()
+        row["sd_within"] = math.sqrt(
+            max(0, chi_square - freedom) / effective / (share * (1 - share))
+        )
+        spread = 2 / (9 * freedom)  # Wilson and Hilferty's approximation to the chi-square.
+        row["p_value"] = 1 - NormalDist(1 - spread, math.sqrt(spread)).cdf(
+            (chi_square / freedom) ** (1 / 3)
+        )
+    if means := [np.mean(one.times) for one in instances if one.times]:
+        row["mean_time"] = float(np.mean([time for one in instances for time in one.times]))
+        row["sd_of_mean_times"] = float(np.std(means, ddof=1)) if len(means) > 1 else None
+    return row
+
+
+def study_isomorphs(responses: Responses, program: Program | None, folder: Path) -> None:
+    parents = {
+        item.id: parent
+        if isinstance(parent := item.cells.get("parent_b"), float)
+        else item.curve.b[0]
+        for item in (program.items if program else ())
+        if item.curve
+    }
+    rows = [
+        model_row(name, list(seen.values()), parents.get(name)) for name, seen in responses.items()
+    ]
+    rows.sort(key=lambda row: row["difficulty"])
+    with writing(folder, "Variation within item models") as document:
+        varying = [
+            row["model"] for row in rows if row["p_value"] is not None and row["p_value"] < 0.01
+        ]
+        document.say(
+            "Difficulty is log((1 - p) / p) for the proportion correct p, as in Bejar et al. (2002). It "
+            "compares like with like only where instances went to candidates at random, as on linear "
+            "forms; an adaptive test evens out the differences between models. SD within is the spread "
+            "among a model's instances beyond what chance gives, and needs instances that several "
+            f"people took. Models that vary at p < 0.01: {', '.join(varying) or 'none'}."
+        )
+        document.table("models", rows)
+        drawn = rows[:MOST_DRAWN]
+        _strip(
+            document,
+            "difficulty",
+            "Difficulty",
+            {r["model"]: [s.difficulty for s in responses[r["model"]].values()] for r in drawn},
+        )
+        times = {
+            r["model"]: [float(np.mean(s.times)) for s in responses[r["model"]].values() if s.times]
+            for r in drawn
+        }
+        if any(times.values()):
+            _strip(document, "time", "Mean time", times)
+        _beside_parents(document, responses, [row for row in rows if row["parent_b"] is not None])
+        instances = [
+            {
+                "model": name,
+                "seed": str(seed),
+                "responses": len(one.scores),
+                "correct": sum(one.scores),
+            }
+            | {
+                "difficulty": one.difficulty,
+                "mean_time": float(np.mean(one.times)) if one.times else None,
+            }
+            for name, seen in responses.items()
+            for seed, one in seen.items()
+        ]
+        document.save("instances", instances)
+
+
+def _strip(document: Document, name: str, label: str, values: dict[str, list[float]]) -> None:
+    caption = f"{label} of each instance, by model. The easiest model comes first."
+    with document.figure(name, caption, ("Model", label)) as (panel,):
+        for at, some in enumerate(values.values()):
+            panel.plot([at] * len(some), some, "o", color=LINES[0]["color"], alpha=0.55, ms=4)
+        panel.set_xticks(range(len(values)), [model[:20] for model in values], rotation=90, size=7)
+        panel.grid(axis="x", color="#eeeeee")
+
+
+def _beside_parents(document: Document, responses: Responses, rows: list[dict[str, Any]]) -> None:
+    pairs = np.array(
+        [(r["parent_b"], one.difficulty) for r in rows for one in responses[r["model"]].values()]
+    )
+    if len(rows) < 3 or not np.ptp(pairs, axis=0).all():
+        return
+    caption = (
+        f"Each instance beside its parent's b. They correlate {np.corrcoef(pairs.T)[0, 1]:.2f}."
+    )
+    with document.figure("parents", caption, ("Parent's b", "Difficulty")) as (panel,):
+        panel.plot(*pairs.T, "o", color=LINES[0]["color"], alpha=0.55, ms=4)
