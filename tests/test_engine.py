@@ -14,7 +14,7 @@ from scoring_service.cat.live import next_item
 from scoring_service.cat.simulation import abilities, simulate, simulee_seeds
 from scoring_service.cat.summary import in_words, summarize
 from scoring_service.draws import bits, keys_of, normal, uniform
-from scoring_service.formats.parameters.imported import as_csv
+from scoring_service.formats.parameters.imported import Choices, as_csv
 from scoring_service.formats.parameters.testdesign import read_testdesign
 from scoring_service.records import check_record
 from tests import slow
@@ -283,10 +283,10 @@ def test_calibrate_writes_the_file_and_names_what_forces_an_item(tmp_path, cli):
 
 @pytest.mark.parametrize("name", ["science_1000", "reading_303"])
 def test_real_blueprints_are_met_and_exposure_held(tmp_path, name):
-    beside = {"items": "itemattrib", "constraints": "constraints"}
-    beside |= {"stimuli": "stimattrib"} if "reading" in name else {}
+    beside = {"item_attributes": "itemattrib", "constraints": "constraints"}
+    beside |= {"stimulus_attributes": "stimattrib"} if "reading" in name else {}
     beside = {key: published(f"cat_pools/{stem}_{name}.csv") for key, stem in beside.items()}
-    imported = read_testdesign(published(f"cat_pools/itempool_{name}.csv"), beside)
+    imported = read_testdesign(published(f"cat_pools/itempool_{name}.csv"), Choices(**beside))
     for file, rows in (imported.files | {"pool.csv": imported.pool}).items():
         (tmp_path / file).write_bytes(as_csv(rows))
     (tmp_path / "program.toml").write_text(

@@ -93,7 +93,7 @@ class Workbook:
         self._typed = book.add_format({"font_color": "#1f4fbf"})
         heading = book.add_format({"bold": True, "bg_color": "#e8eef5", "text_wrap": True})
         self._next_row: dict[str, int] = {}
-        self._scales: dict[Program, Block] = {}
+        self._scales: dict[str, Block] = {}
         for name, headings in [
             ("Scores", list(COLUMNS.values())),
             ("Items", formulas.HEADINGS),
@@ -230,12 +230,12 @@ class Workbook:
         return Block(sheet, first, self._next_row[sheet] - 1)
 
     def _scale(self, program: Program) -> Block:
-        if program not in self._scales:
+        if program.digest not in self._scales:
             first = self._next_row["Scale"]
             for pair in zip(program.scale.raw.tolist(), program.scale.scaled.tolist(), strict=True):
                 self._append("Scale", [program.id, *pair])
-            self._scales[program] = Block("Scale", first, self._next_row["Scale"] - 1)
-        return self._scales[program]
+            self._scales[program.digest] = Block("Scale", first, self._next_row["Scale"] - 1)
+        return self._scales[program.digest]
 
     def _append(self, name: str, cells: list[Any]) -> None:
         sheet, row = self._book.get_worksheet_by_name(name), self._next_row[name] - 1

@@ -39,7 +39,7 @@ class Reporting:
 def write_folder(path: Path, reports: Iterable[Printed | Failure]) -> None:
     """Each file is named by its record's place in the input, so no two can collide."""
     with new_folder(path) as folder, (folder / "index.csv").open("wb") as index:
-        index.write(csv_text([INDEX]).encode("utf-8-sig"))
+        index.write(csv_text([INDEX]).encode())
         for number, one in enumerate(reports, 1):
             if isinstance(one, Failure):
                 row = [one.id, None, None, None, None, str(one)]

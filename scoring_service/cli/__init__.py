@@ -12,6 +12,7 @@ from scoring_service.cli import (
     adaptive,
     audit,
     equating,
+    importing,
     items,
     keys,
     rescore,
@@ -68,8 +69,8 @@ for command in [
     tables.tables,
 ]:
     commands.add_command(command)
-tables.tables.add_command(equating.equate)
-tables.tables.add_command(equating.link)
+for command in [importing.import_pool, importing.init, equating.equate, equating.link]:
+    tables.tables.add_command(command)
 
 
 def main() -> None:

@@ -21,6 +21,7 @@ from scoring_service.errors import quoted
 @click.option("--sd", type=click.FloatRange(0, 20), help="Of true theta. By default the prior's.")
 @options.output_option("Write the JSON Lines here.")
 @options.tables_option
+@options.running_options
 def simulate(
     program_id: str,
     records: int,
@@ -29,6 +30,7 @@ def simulate(
     sd: float | None,
     output: Path | None,
     tables: Path | None,
+    **how: Any,
 ) -> None:
     """Write the records of simulated candidates who take the adaptive test."""
     from scoring_service.batch.adaptive import Simulating
@@ -42,7 +44,7 @@ def simulate(
     )
     n_done = n_exhausted = 0
     with sink(output) as out, progress(program_id, records) as advance:
-        for lines, count, exhausted in run(job, range(records), 1000):
+        for lines, count, exhausted in run(job, range(records), where=options.where_of(how)):
             out.write(lines)
             n_done, n_exhausted = n_done + count, n_exhausted + exhausted
             advance(n_done, n_done)
@@ -54,12 +56,13 @@ def simulate(
 
 
 @click.command()
-@click.argument("file", type=options.INPUT)
+@click.argument("file", type=options.RECORDS)
 @options.output_option("Write here: JSON Lines, .pdf for a plot, or .html for the instances seen.")
 @click.option(
     "--trace", is_flag=True, help="Add the estimate after each step, and the instances seen."
 )
 @options.reading_options
+@options.running_options
 def replay(file: Path, output: Path | None, trace: bool, **how: Any) -> None:
     """Check that each test kept to the blueprint, and that the engine chooses the same items."""
     import itertools
@@ -69,13 +72,14 @@ def replay(file: Path, output: Path | None, trace: bool, **how: Any) -> None:
     from scoring_service.cat.replay import Replay
 
     options.refuse_overwriting(output, file)
-    kind, reading = format_of(output, ["pdf", "html"]), options.reading_of(**how)
+    where = options.where_of(how)
+    kind, reading = format_of(output, ["pdf", "html"]), options.reading_of(where=where, **how)
     job, account = Replaying(reading, trace or kind != "jsonl"), Account("replayed without fault")
 
     def complaint(one: Any) -> str:
         return one.complaint and f"{quoted(one.id)}: {one.complaint}"
 
-    chunks = worked(job, file, reading, account, complaint=complaint)
+    chunks = worked(job, file, reading, where, account, complaint=complaint)
     with sink(output) as out:
         if kind == "jsonl":
             out.writelines(map(json_lines, chunks))

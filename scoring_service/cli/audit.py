@@ -51,7 +51,7 @@ def verify(receipt: str, jwks: Path, withdrawn: Path | None) -> None:
 
 
 @click.command()
-@click.argument("records", type=options.INPUT)
+@click.argument("records", type=options.RECORDS)
 @click.argument("results", type=options.INPUT)
 @options.output_option(
     "Write here: JSON Lines, .xlsx for a workbook of live formulas, .pdf or .html."
@@ -59,6 +59,7 @@ def verify(receipt: str, jwks: Path, withdrawn: Path | None) -> None:
 @click.option("--jwks", type=options.INPUT, help="The public keys. Every result must be signed.")
 @options.keys_option
 @options.reading_options
+@options.running_options
 def audit(
     records: Path,
     results: Path,
@@ -76,11 +77,15 @@ def audit(
     from scoring_service.trust.withdrawals import read_withdrawals
 
     options.refuse_overwriting(output, records, results)
-    kind, reading = format_of(output, ["xlsx", "pdf", "html"]), options.reading_of(**how)
+    where = options.where_of(how)
+    kind, reading = (
+        format_of(output, ["xlsx", "pdf", "html"]),
+        options.reading_of(where=where, **how),
+    )
     public = _public_keys(jwks) if jwks else None
     if not jwks and (keys or options.keyring_path(None).exists()):
         public = PublicKeys.of(options.keyring_at(keys).public_keys())
-    catalog = options.catalog_at(how["tables"])
+    catalog = reading.programs
     auditor = Auditor(catalog, public, read_withdrawals(catalog.folder), needs_receipts=bool(jwks))
     job = Auditing(auditor, reading.only, with_cases=kind != "jsonl")
     account, n_unsigned, n_fallen = Account("confirmed"), 0, 0
@@ -93,7 +98,7 @@ def audit(
             progress(name, size_of(given)) as advance,
         ):
             for chunk in run(
-                job, paired(read_entries(given, name, reading), read_results(*claimed))
+                job, paired(read_entries(given, name, reading), read_results(*claimed)), where=where
             ):
                 negative = [one.complaint for one in chunk if one.complaint]
                 account.add(len(chunk) - len(negative), negative)

@@ -1,5 +1,6 @@
 """Options that several commands share, and the objects that they name."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,12 +10,14 @@ import click
 from scoring_service.errors import Fault, InputError, quoted, suggestion
 
 if TYPE_CHECKING:
+    from scoring_service.batch.running import Where
     from scoring_service.formats.entries import Reading
     from scoring_service.programs import Catalog, Program
     from scoring_service.trust.keyring import Keyring
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+RECORDS = click.Path(exists=True, allow_dash=True, path_type=Path)  # A folder holds XML files.
 PATH = click.Path(path_type=Path)
 INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 
@@ -84,6 +87,15 @@ reading_options = together(
         "--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date like 03/11/26."
     ),
     click.option(
+        "--id-column",
+        default="id",
+        metavar="COLUMN",
+        help="The column of records' ids, if not 'id'.",
+    ),
+    click.option(
+        "--sheet", metavar="NAME", help="The sheet, where a workbook has several with records."
+    ),
+    click.option(
         "--forms", type=INPUT, help="A table of each form's items by position, for answer strings."
     ),
     click.option(
@@ -92,6 +104,16 @@ reading_options = together(
         metavar="COLUMN",
         help="A column of yours that looks like an item.",
     ),
+)
+running_options = together(
+    click.option(
+        "--workers",
+        type=click.IntRange(0, 1024),
+        default=1,
+        metavar="N",
+        help="Processes; 0 is one for each processor.",
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
 )
 signing_options = together(
     click.option("--sign", is_flag=True, help="Add a signed receipt, and the candidate's links."),
@@ -117,16 +139,47 @@ def program_in(catalog: "Catalog", program_id: str) -> "Program":
     return catalog[program_id]
 
 
+def processors() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def where_of(how: dict[str, Any], sign: bool = False) -> "Where":
+    """Take the running options out of a command's options."""
+    from scoring_service.batch.running import Where
+
+    where = Where(how.pop("workers") or processors(), how.pop("scheduler"))
+    if sign and where.scheduler and not where.scheduler.startswith("tls://"):
+        raise InputError(
+            Fault("--sign", "Would send the keys to the cluster in the clear. Use tls://.")
+        )
+    return where
+
+
 def reading_of(
-    tables: Path | None, only: str | None, forms: Path | None, **choices: Any
+    tables: Path | None,
+    only: str | None,
+    forms: Path | None,
+    id_column: str,
+    where: "Where | None" = None,
+    **choices: Any,
 ) -> "Reading":
     from scoring_service.formats.booklets import read_booklets
     from scoring_service.formats.entries import Reading
+    from scoring_service.tabular.reading import column_name
 
     catalog = catalog_at(tables)
     if only:
         program_in(catalog, only)
-    return Reading(catalog, only, forms=read_booklets(forms) if forms else None, **choices)
+    if where and where.scheduler:  # Its workers may not see the folder, so send what is in it.
+        for program_id in [only] if only else catalog:
+            catalog.versions(program_id)
+    return Reading(
+        catalog,
+        only,
+        id_column=column_name(id_column),
+        forms=read_booklets(forms) if forms else None,
+        **choices,
+    )
 
 
 def keyring_path(keys: Path | None) -> Path:

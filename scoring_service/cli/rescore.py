@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("file", type=options.INPUT)
+@click.argument("file", type=options.RECORDS)
 @click.option(
     "--old",
     required=True,
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     "--replaced", type=options.PATH, help="Write rows for withdrawn.csv here. Needs --results."
 )
 @options.reading_options
+@options.running_options
 @options.signing_options
 def rescore(
     file: Path,
@@ -64,7 +65,8 @@ def rescore(
         raise InputError(Fault("--replaced", said))
     for written in (output, new_results):
         options.refuse_overwriting(written, file, results or file)
-    kind, reading = format_of(output, writers.KINDS), options.reading_of(**how)
+    where = options.where_of(how, sign)
+    kind, reading = format_of(output, writers.KINDS), options.reading_of(where=where, **how)
     current = reading.programs[how["only"]]
     earlier = _earlier(reading.programs, current, old, must_be_kept=keep_higher)
     job = Rescoring(
@@ -85,7 +87,7 @@ def rescore(
             return (pair for pair in paired(entries, issued) if pair[0])
 
         def rows() -> Iterator[list[Any]]:
-            for chunk in worked(job, file, reading, account, prepare=with_results):
+            for chunk in worked(job, file, reading, where, account, prepare=with_results):
                 for one in (one for one in chunk if not isinstance(one, Failure)):
                     moves.add(one.row)
                     if fallen and one.replaced:

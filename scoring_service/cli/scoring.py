@@ -11,29 +11,32 @@ from scoring_service.cli.streams import Account, format_of, progress, sink, size
 from scoring_service.errors import Fault, InputError
 
 if TYPE_CHECKING:
+    from scoring_service.batch.running import Where
     from scoring_service.formats.entries import Reading
     from scoring_service.reports.issuing import Issuer
 
 
 @click.command()
-@click.argument("file", type=options.INPUT)
-@options.output_option("Write here: JSON Lines, or by suffix .csv.")
+@click.argument("file", type=options.RECORDS)
+@options.output_option("Write here: JSON Lines, or by suffix .csv, .xlsx or .parquet.")
 @options.reading_options
+@options.running_options
 @options.signing_options
 def score(
     file: Path, output: Path | None, sign: bool, keys: Path | None, public_url: str, **how: Any
 ) -> None:
-    """Score each record in FILE: JSON, JSON Lines or CSV."""
+    """Score each record in FILE: JSON, JSON Lines, CSV, xlsx, Parquet or XML."""
     from scoring_service.batch import jobs
     from scoring_service.formats import result_tables, writers
 
     options.refuse_overwriting(output, file)
-    kind, reading = format_of(output, writers.KINDS), options.reading_of(**how)
+    where = options.where_of(how, sign)
+    kind, reading = format_of(output, writers.KINDS), options.reading_of(where=where, **how)
     make = jobs.result_json if kind == "jsonl" else result_tables.result_row
     job = jobs.Scoring(reading, make, issuer=issuer_of(sign, keys, public_url))
     account = Account("scored")
     with sink(output) as out:
-        chunks = worked(job, file, reading, account)
+        chunks = worked(job, file, reading, where, account)
         if kind == "jsonl":
             out.writelines(map(jobs.json_lines, chunks))
         else:
@@ -42,9 +45,10 @@ def score(
 
 
 @click.command()
-@click.argument("file", type=options.INPUT)
+@click.argument("file", type=options.RECORDS)
 @options.output_option("Write here: JSON Lines, or by suffix .csv or .pdf.")
 @options.reading_options
+@options.running_options
 def table(file: Path, output: Path | None, **how: Any) -> None:
     """Make each record's raw-to-scaled conversion table."""
     import itertools
@@ -53,10 +57,11 @@ def table(file: Path, output: Path | None, **how: Any) -> None:
     from scoring_service.batch.checking import Failure
 
     options.refuse_overwriting(output, file)
-    kind, reading = format_of(output, ["csv", "pdf"]), options.reading_of(**how)
+    where = options.where_of(how)
+    kind, reading = format_of(output, ["csv", "pdf"]), options.reading_of(where=where, **how)
     account = Account("tabled")
     make = {"jsonl": jobs.table_json, "csv": jobs.table_of, "pdf": jobs.table_report}[kind]
-    chunks = worked(jobs.Scoring(reading, make, tables=True), file, reading, account)
+    chunks = worked(jobs.Scoring(reading, make, tables=True), file, reading, where, account)
     sound = (one for one in itertools.chain.from_iterable(chunks) if not isinstance(one, Failure))
     with sink(output) as out:
         if kind == "jsonl":
@@ -79,9 +84,10 @@ def table(file: Path, output: Path | None, **how: Any) -> None:
 
 
 @click.command()
-@click.argument("file", type=options.INPUT)
+@click.argument("file", type=options.RECORDS)
 @options.output_option("A .pdf for one record, or a new folder for any number.", required=True)
 @options.reading_options
+@options.running_options
 @options.signing_options
 def report(
     file: Path, output: Path, sign: bool, keys: Path | None, public_url: str, **how: Any
@@ -96,9 +102,10 @@ def report(
     if sign and not public_url:
         said = "Is needed for the QR code. Give the address at which the service is reached."
         raise InputError(Fault("--public-url", said))
-    reading, account = options.reading_of(**how), Account("reported")
+    where = options.where_of(how, sign)
+    reading, account = options.reading_of(where=where, **how), Account("reported")
     job = Scoring(reading, Reporting(issuer_of(sign, keys, public_url)), tables=True)
-    made = itertools.chain.from_iterable(worked(job, file, reading, account, size=25))
+    made = itertools.chain.from_iterable(worked(job, file, reading, where, account, size=25))
     if output.suffix.lower() != ".pdf":
         write_folder(output, made)
     else:
@@ -124,8 +131,9 @@ def worked(
     job: Callable[[Any], list[Any]],
     file: Path,
     reading: "Reading",
+    where: "Where",
     account: Account,
-    size: int = 500,
+    size: int = 1000,
     complaint: Callable[[Any], str] | None = None,
     prepare: Callable[[Iterator[Any]], Iterator[Any]] = iter,
 ) -> Iterator[list[Any]]:
@@ -138,7 +146,7 @@ def worked(
     from scoring_service.formats.record_files import read_entries
 
     with source(file) as (stream, name), progress(name, size_of(stream)) as advance:
-        for chunk in run(job, prepare(read_entries(stream, name, reading)), size):
+        for chunk in run(job, prepare(read_entries(stream, name, reading)), size, where):
             failures: list[Any] = [one for one in chunk if isinstance(one, Failure)]
             if complaint:
                 said = (one if isinstance(one, Failure) else complaint(one) for one in chunk)

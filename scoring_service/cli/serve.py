@@ -1,7 +1,6 @@
 """serve: the HTTP service."""
 
 import ipaddress
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -72,11 +71,7 @@ def serve(
             is_safe = is_new or service.catalog.is_demo or sys.stderr.isatty()
             _welcome(service, f"http://{bind}", with_token=is_safe)
 
-    Server(load, bind, workers or min(8, processors()), ready).run()
-
-
-def processors() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    Server(load, bind, workers or min(8, options.processors()), ready).run()
 
 
 def _is_loopback(bind: str) -> bool:

@@ -22,6 +22,9 @@ def source(path: Path) -> Iterator[tuple[BinaryIO, str]]:
     """A seekable stream, and its name for messages. `-` is standard input."""
     with ExitStack() as stack:
         is_stdin = str(path) == "-"
+        if not is_stdin and path.is_dir():
+            yield _zipped(path, stack.enter_context(tempfile.TemporaryFile())), str(path)
+            return
         stream = sys.stdin.buffer if is_stdin else stack.enter_context(path.open("rb"))
         if is_stdin or not stream.seekable():
             copy = stack.enter_context(tempfile.TemporaryFile())
@@ -29,6 +32,19 @@ def source(path: Path) -> Iterator[tuple[BinaryIO, str]]:
             copy.seek(0)
             stream = copy
         yield stream, "standard input" if is_stdin else str(path)
+
+
+def _zipped(folder: Path, file: BinaryIO) -> BinaryIO:
+    """A folder of XML results is read as the zip of them would be."""
+    import zipfile
+
+    with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
+        for path in sorted(folder.rglob("*.[xX][mM][lL]")):
+            archive.write(path, path.relative_to(folder))
+        if not archive.namelist():
+            raise InputError(Fault(str(folder), "Is a folder without XML results. Name a file."))
+    file.seek(0)
+    return file
 
 
 def size_of(stream: BinaryIO) -> int:

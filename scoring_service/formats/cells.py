@@ -39,6 +39,8 @@ class CellReader:
         """The reader of an item's column, whose cells may be scores or answers."""
         if not item.keys and item.curve:
             return self._plain
+        if {"t", "f", *TRUTHS} & set(item.keys):
+            return partial(self.part, "true-false")
         return partial(self.part, "unsure" if any(map(str.isdecimal, item.keys)) else "either")
 
     def number(self, cell: str) -> float:
@@ -48,7 +50,8 @@ class CellReader:
             raise CellError(str(error)) from None
 
     def _part(self, kind: str, cell: str) -> Part:
-        """`kind` is score, answer or status; either where a cell's look decides; or unsure."""
+        """`kind` is score, answer or status. Else a cell's look decides: freely (either), unless
+        it is a number (unsure), or with TRUE and FALSE taken as answers (true-false)."""
         if cell in EMPTY:
             return {}
         if cell in DOTS:
@@ -59,7 +62,7 @@ class CellReader:
         word = column_name(cell).replace("-", "_")
         if kind == "status" or word in STATUSES[1:]:
             return {} if word == STATUSES[0] else {"status": word}
-        if kind == "score":
+        if kind == "score" or (kind == "either" and word in TRUTHS):
             return {"score": TRUTHS[word] if word in TRUTHS else _whole(self.number(cell))}
         try:
             number = _whole(self.table.number(cell))

@@ -41,5 +41,7 @@ class Reading:
     cells: Literal["scores", "answers"] | None = None  # what numbers are, where keys are numbers
     date_order: Literal["dmy", "mdy"] | None = None
     carry: tuple[str, ...] = ()  # columns that are the user's own, however like items they look
+    id_column: str = "id"
+    sheet: str | None = None
     forms: Booklets | None = None  # the order of the items in answer strings
     scratch: str = ""  # SQLite's store while a long table is sorted: a temporary file, or :memory:

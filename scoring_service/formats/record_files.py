@@ -10,8 +10,9 @@ import orjson
 from scoring_service.errors import Fault, InputError
 from scoring_service.formats.entries import Entry, Reading
 from scoring_service.formats.record_tables import table_entries
-from scoring_service.tabular import read_table, text_of
-from scoring_service.tabular.reading import NOT_TEXT
+from scoring_service.tabular import binary_table, read_table, text_of
+from scoring_service.tabular.sheets import ZIP, open_archive
+from scoring_service.tabular.text import NOT_TEXT
 
 LONGEST_LINE = 4_000_000  # characters
 LONGEST_DOCUMENT = 100_000_000  # characters of JSON that is not one record to a line
@@ -19,11 +20,29 @@ LONGEST_DOCUMENT = 100_000_000  # characters of JSON that is not one record to a
 
 def read_entries(stream: BinaryIO, name: str, reading: Reading) -> Iterator[Entry]:
     """The records in a seekable stream. Its content decides the format, not its name."""
-    with _as_text(stream, name) as (text, start):
-        if start in ("{", "["):
-            yield from json_entries(text, name)
-        elif start:
-            yield from table_entries(read_table(_lines(text, name), name, ["id"]), reading)
+    opening = stream.read(4096)
+    stream.seek(0)
+    if (
+        opening.startswith(ZIP)
+        and "[Content_Types].xml" not in (archive := open_archive(stream, name)).namelist()
+    ):
+        from scoring_service.formats.xml_results import xml_entries
+
+        yield from xml_entries(archive, name)
+    elif opening.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<"):
+        from scoring_service.formats.xml_results import xml_entry
+
+        yield xml_entry(stream, name)
+    elif table := binary_table(stream, name, [reading.id_column], reading.sheet):
+        yield from table_entries(table, reading)
+    else:
+        with _as_text(stream, name) as (text, start):
+            if start in ("{", "["):
+                yield from json_entries(text, name)
+            elif start:
+                yield from table_entries(
+                    read_table(_lines(text, name), name, [reading.id_column]), reading
+                )
 
 
 def read_results(stream: BinaryIO, name: str) -> Iterator[Entry]:

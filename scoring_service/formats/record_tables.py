@@ -3,7 +3,6 @@
 import itertools
 import pickle
 import re
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from functools import cache
@@ -18,7 +17,6 @@ from scoring_service.tabular.reading import EMPTY, ROWS_SAMPLED, column_name
 
 # Columns that fill a record's fields. The first name of each is its own.
 FIELD_COLUMNS = {
-    "id": ("id",),
     "program": ("program",),
     "seed": ("seed",),
     "taken_on": ("taken_on", "test_date", "date"),
@@ -40,7 +38,7 @@ class _Layout:
         self.at = {column: index for index, column in enumerate(table.columns)}
         self.fields = {
             field: self.at[found]
-            for field, names in FIELD_COLUMNS.items()
+            for field, names in ({"id": (reading.id_column,)} | FIELD_COLUMNS).items()
             if (found := next((name for name in names if name in self.at), None))
         }
         dates = [row.cells[self.fields["taken_on"]] for row in sample if "taken_on" in self.fields]
@@ -101,7 +99,7 @@ class Wide(_Layout):
         ids = {column_name(item.id): item for item in program.items}
         items, others = [], []
         for index, column in enumerate(self.table.columns):
-            if column in ids and column != "id":
+            if column in ids and index != self.fields["id"]:
                 items.append((index, ids[column].id, self.cells.reader(ids[column])))
             elif index not in self.fields.values():
                 others.append(index)
@@ -207,6 +205,8 @@ class Long(_Layout):
 
     def _grouped(self, rows: Iterator[Row]) -> Iterator[list[Row]]:
         """Each record's rows, wherever in the file they are, in order of first appearance."""
+        import sqlite3
+
         keys = [self.fields[field] for field in ("id", "program") if field in self.fields]
         runs = itertools.groupby(rows, lambda row: "\0".join([row.cells[key] for key in keys]))
         with closing(sqlite3.connect(self.reading.scratch)) as store:

@@ -1,11 +1,16 @@
-"""Rows of results as CSV."""
+"""Rows of results as CSV, xlsx or Parquet."""
 
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any, BinaryIO
 
+from scoring_service.errors import Fault, InputError
 from scoring_service.tabular import csv_text
+
+MOST_ROWS, LONGEST_CELL = 1_048_575, 32_767  # in a sheet
+PARQUET_GROUP = 20_000  # rows, which are held in memory
 
 Rows = list[dict[str, Any]]
 Columns = dict[str, set[type]]  # the types met in each
@@ -39,4 +44,50 @@ def _csv(out: BinaryIO, columns: Columns, chunks: Iterator[list[list[Any]]]) -> 
     out.writelines(csv_text(rows).encode() for rows in chunks)
 
 
-KINDS: dict[str, Callable[[BinaryIO, Columns, Iterator[list[list[Any]]]], None]] = {"csv": _csv}
+def _xlsx(out: BinaryIO, columns: Columns, chunks: Iterator[list[list[Any]]]) -> None:
+    import xlsxwriter
+
+    as_text = dict.fromkeys(["strings_to_formulas", "strings_to_urls", "strings_to_numbers"], False)
+    with xlsxwriter.Workbook(out, {"constant_memory": True} | as_text) as book:
+        sheet = book.add_worksheet("Results")
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # Even {=1+1}.
+        sheet.freeze_panes(1, 1)
+        for at, name in enumerate(columns):
+            sheet.set_column(at, at, max(12, min(40, len(name) + 2)))
+        sheet.write_row(0, 0, list(columns), book.add_format({"bold": True}))
+        for number, row in enumerate(chain.from_iterable(chunks), 1):
+            if sheet.write_row(number, 0, row):
+                said = f"A sheet holds {MOST_ROWS:,} rows and {LONGEST_CELL:,} characters a cell."
+                raise InputError(Fault(f"row {number + 1:,}", f"{said} Write CSV or Parquet."))
+
+
+def _parquet(out: BinaryIO, columns: Columns, chunks: Iterator[list[list[Any]]]) -> None:
+    from arro3.core import Array, DataType, Field, RecordBatch, RecordBatchReader, Schema
+    from arro3.io import write_parquet
+
+    types = {
+        frozenset({bool}): DataType.bool(),
+        frozenset({int}): DataType.int64(),
+        frozenset({float}): DataType.float64(),
+        frozenset({int, float}): DataType.float64(),
+    }
+    text = DataType.string()
+    kinds = [types.get(frozenset(met - {type(None)}), text) for met in columns.values()]
+    schema = Schema([Field(name, kind) for name, kind in zip(columns, kinds, strict=True)])
+
+    def array(values: Any, kind: Any) -> Any:
+        return Array([v if v is None or kind is not text else str(v) for v in values], kind)
+
+    batches = (
+        RecordBatch.from_arrays(list(map(array, zip(*rows, strict=True), kinds)), schema=schema)
+        for rows in chunks
+    )
+    reader = RecordBatchReader.from_batches(schema, batches)
+    write_parquet(reader, out, compression="snappy", max_row_group_size=PARQUET_GROUP)
+
+
+KINDS: dict[str, Callable[[BinaryIO, Columns, Iterator[list[list[Any]]]], None]] = {
+    "csv": _csv,
+    "xlsx": _xlsx,
+    "parquet": _parquet,
+}

@@ -85,7 +85,14 @@ def warm_terms(chances: Floats, first: Floats, second: Floats) -> list[Floats]:
     return [in_order(weighted * (first**2 + second)), in_order(weighted * first)]
 
 
-class Logistic:
+class _Single:
+    """Each model exists once, also after it has been sent to another process."""
+
+    def __reduce__(self) -> str:
+        return next(name for name, value in globals().items() if value is self)
+
+
+class Logistic(_Single):
     """Right or wrong, with up to four parameters: P = c + (d - c) L(a (theta - b)).
 
     A wrong answer's chance is the same curve mirrored, so a response's column is an
@@ -180,7 +187,7 @@ class Weighted(Logistic):
         return mean * (items[4] - mean), slope
 
 
-class _Polytomous:
+class _Polytomous(_Single):
     """Columns of a slope and then the difficulties; a missing one is out of reach."""
 
     def item_columns(self, items: Sequence[Item]) -> Floats:

@@ -1,5 +1,6 @@
 """A record's responses, checked against its program's pool."""
 
+import re
 from collections.abc import Collection, Mapping
 from enum import IntEnum
 from numbers import Real
@@ -22,6 +23,10 @@ class Code(IntEnum):
     NOT_REACHED = -3
     PRETEST = -4
     VOIDED = -5
+
+
+# What an answer sheet can show: one letter, a sign for a spoilt answer, or several marks.
+_MARKS = re.compile(r"\D|[a-k]([ ,;|+]*[a-k])+")
 
 
 class _ResponseError(Exception):
@@ -123,7 +128,9 @@ def _check_response(program: Program, response: Any) -> tuple[int, int]:
         return index, Code[status.upper()]
     if answer and keys:
         keyed = int(answer in keys)
-        if answer.isdecimal() and all(len(key) == 1 and key.isalpha() for key in keys):
+        if not (keyed or _MARKS.fullmatch(answer)) and all(
+            len(key) == 1 and key.isalpha() for key in keys
+        ):
             said = f"{name} has a letter as its key, but {quoted(answer)} as its answer."
             raise _ResponseError("answer", f"{said} Send the letter, or send a score as a score.")
         if score not in (None, keyed):

@@ -1,20 +1,19 @@
 """Tables as people and spreadsheets save them."""
 
 import csv
-import io
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from scoring_service.errors import Fault, InputError, quoted
 
+T = TypeVar("T")
+
 SEPARATORS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What Excel writes, with its own "CSV" last.
-NOT_TEXT = "Is not text in one known encoding. Save it as UTF-8."
 ROWS_ABOVE_HEADER = 50
 ROWS_SAMPLED = 1000  # to learn whether a comma is the decimal mark
 EMPTY = frozenset({"", "NA", "N/A", "#N/A", "NaN", "NULL", "n/a", "nan", "null"})
@@ -67,62 +66,62 @@ class Table:
         return value
 
 
-def text_of(stream: BinaryIO, name: str) -> io.TextIOWrapper:
-    """A seekable stream as text, in the encoding of its first block that is not ASCII."""
-    blocks = iter(lambda: stream.read(1 << 16) + stream.readline(1 << 20), b"")
-    sample = next((block for block in blocks if not block.isascii()), b"")
-    stream.seek(0)
-    encoding = "utf_8"
-    if sample:
-        import charset_normalizer
+def read_table(
+    lines: Iterable[str], name: str, required: Sequence[str], row_labels: str = ""
+) -> Table:
+    """Read text whose header is the first row that names the required columns.
 
-        if len(sample) % 2 and sample.endswith(b"\n"):  # Half of a UTF-16 line end.
-            sample = sample[:-1]
-        fits = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=0.5)
-        if not fits:
-            raise InputError(Fault(name, NOT_TEXT))
-        # By our order and not by its ranking, which can put cp1252 before sound UTF-8.
-        encoding = min((fit.encoding for fit in fits), key=ENCODINGS.index)
-    return io.TextIOWrapper(stream, encoding.replace("utf_8", "utf_8_sig"), newline="")
-
-
-def read_text(path: Path) -> str:
-    try:
-        return text_of(io.BytesIO(path.read_bytes()), str(path)).read()
-    except OSError as error:
-        raise InputError(Fault(str(path), f"Cannot be read: {error.strerror}.")) from error
-    except UnicodeError as error:
-        raise InputError(Fault(str(path), NOT_TEXT)) from error
-
-
-def open_table(path: Path, required: Sequence[str]) -> Table:
-    return read_table(io.StringIO(read_text(path), newline=""), str(path), required)
-
-
-def read_table(lines: Iterable[str], name: str, required: Sequence[str]) -> Table:
-    """Read a table whose header is the first row that names the required columns."""
+    A required name may have alternatives, as in `a1|a`.
+    """
     lines = iter(lines)
-    for n_above, line in enumerate(itertools.islice(lines, ROWS_ABOVE_HEADER + 1)):  # noqa: B007
-        if set(required) <= {column_name(cell) for cell in re.split(f"[{SEPARATORS}]", line)}:
-            break
-    else:
-        wanted = " and ".join(map(repr, required))
-        raise InputError(Fault(name, f"Has no header row. Add one that names {wanted}."))
-
+    n_above, line = _header(lines, cells_in, name, required)
     separator = max(SEPARATORS, key=line.count)
-    reader = csv.reader(
-        itertools.chain([line], lines), delimiter=separator, skipinitialspace=True, strict=False
-    )
-    cells = _numbered(reader, name, first=n_above + 1)
-    header = [cell.strip() for cell in next(cells)[1]]
+    reader = csv.reader(itertools.chain([line], lines), delimiter=separator, skipinitialspace=True)
+    table = _table(_numbered(reader, name, n_above + 1), name, separator, row_labels)
+    if not all(set(table.columns).intersection(one.split("|")) for one in required):
+        raise InputError(
+            Fault(f"{name}, row {n_above + 1}", "Mixes separators. Use one throughout.")
+        )
+    return table
+
+
+def table_of_cells(rows: Iterator[list[str]], name: str, required: Sequence[str]) -> Table:
+    """Likewise from cells, where a row may stop at its last value."""
+    n_above, header = _header(rows, list, name, required)
+    padded = (row + [""] * (len(header) - len(row)) for row in itertools.chain([header], rows))
+    return _table(enumerate(padded, n_above + 1), name, "", "")
+
+
+def cells_in(line: str) -> list[str]:
+    return re.split(f"[{SEPARATORS}]", line)
+
+
+def _header(
+    rows: Iterator[T], cells: Callable[[T], list[str]], name: str, required: Sequence[str]
+) -> tuple[int, T]:
+    for n_above, row in enumerate(itertools.islice(rows, ROWS_ABOVE_HEADER + 1)):
+        names = set(map(column_name, cells(row)))
+        if all(names.intersection(one.split("|")) for one in required):
+            return n_above, row
+    wanted = " and ".join(repr(one.split("|")[0]) for one in required)
+    raise InputError(Fault(name, f"Has no header row. Add one that names {wanted}."))
+
+
+def _table(
+    cells: Iterator[tuple[int, list[str]]], name: str, separator: str, row_labels: str
+) -> Table:
+    number, first = next(cells)
+    header = [cell.strip() for cell in first]
+    header[0] = header[0] or row_labels
     columns = [column_name(cell) for cell in header]
-    for index, column in enumerate(columns):
-        if column and columns.index(column) < index:
-            place = f"{name}, row {n_above + 1}"
-            raise InputError(Fault(place, f"Has two columns {quoted(column)}. Keep one."))
+    named = [index for index, column in enumerate(columns) if column]
+    for column, count in Counter(columns).items():
+        if column and count > 1:
+            raise InputError(
+                Fault(f"{name}, row {number}", f"Has two columns {quoted(column)}. Keep one.")
+            )
     rows = _rows(cells, columns)
     sample = list(itertools.islice(rows, ROWS_SAMPLED))
-    named = [index for index, column in enumerate(columns) if column]
     return Table(
         name,
         [header[index] for index in named],
@@ -151,7 +150,7 @@ def _numbered(
 def _rows(cells: Iterator[tuple[int, list[str]]], columns: list[str]) -> Iterator[Row]:
     """Rows of the named columns. An unnamed first column holds R's or pandas's row labels."""
     named = [index for index, column in enumerate(columns) if column]
-    first, width = named[0], named[-1] + 1
+    first, width = min(named, default=0), max(named, default=0) + 1
     gaps = [index for index in range(first, width) if not columns[index]]
     for number, row in cells:
         row = list(map(str.strip, row))

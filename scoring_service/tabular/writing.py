@@ -2,17 +2,17 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA = re.compile(r"[=+@\t\r]|-(?!\d+(\.\d+)?\Z)")  # A negative number is no formula.
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """Rows as CSV. Text that a spreadsheet would take for a formula gets a leading `'`."""
-    text = io.StringIO()
+    text, is_formula = io.StringIO(), _FORMULA.match
     csv.writer(text).writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
-         for cell in row]
+        [f"'{cell}" if isinstance(cell, str) and is_formula(cell) else cell for cell in row]
         for row in rows
-    )  # fmt: skip
+    )
     return text.getvalue()

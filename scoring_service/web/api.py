@@ -70,8 +70,9 @@ def score() -> Response:
 def score_batch() -> Response:
     """Score many tests.
 
-    Send JSON Lines, or a wide or long CSV. Each record gets one line, in order: its
-    result, or `{"id", "error"}`. `X-Record-Count` says how many lines a whole answer has.
+    Send JSON Lines, or a table in any form that the command line reads. Each record gets one
+    line, in order: its result, or `{"id", "error"}`. `X-Record-Count` says how many lines a whole
+    answer has.
     """
     options = _loaded(wire.BatchQuery(), request.args.to_dict() | _listed("carry"), "?")
     reading = Reading(service().catalog, scratch=":memory:", **options)

@@ -1,12 +1,24 @@
 """What every importer of item parameters returns."""
 
+import math
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from scoring_service.tabular import csv_text
 
 Rows = list[dict[str, Any]]
 FIRST_COLUMNS = ("item", "model", "a", "b", "c", "d", *(f"b{step}" for step in range(1, 100)))
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What a parameter file cannot say itself."""
+
+    polytomous: str | None = None  # grm or gpcm
+    item_attributes: Path | None = None  # This and the next two are TestDesign's.
+    stimulus_attributes: Path | None = None
+    constraints: Path | None = None
 
 
 @dataclass
@@ -22,6 +34,8 @@ class Imported:
 def item_row(item: str, model: str, **parameters: Any) -> dict[str, Any]:
     """A row of pool.csv. `steps` becomes b1, b2..."""
     steps = {f"b{step}": b for step, b in enumerate(parameters.pop("steps", ()), 1)}
+    if not all(map(math.isfinite, (parameters | steps).values())):
+        raise ValueError("Has a parameter that is not a finite number.")
     numbers = {name: float(f"{value:.12g}") + 0.0 for name, value in (parameters | steps).items()}
     return {"item": item, "model": model} | numbers
 

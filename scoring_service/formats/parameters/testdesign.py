@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from scoring_service.errors import Fault, InputError, quoted
-from scoring_service.formats.parameters.imported import Imported, Rows, item_row
+from scoring_service.formats.parameters.imported import Choices, Imported, Rows, item_row
 from scoring_service.tabular import Table, open_table
 from scoring_service.tabular.reading import EMPTY, column_name
 
@@ -17,22 +17,23 @@ _IN = re.compile(r"\s*%in%\s*c\(([^()]*)\)")
 _PLAIN = re.compile(r"[\w. ]+(==|!=|>=|<=|>|<|=)[^=<>!()&%]+")
 
 
-def read_testdesign(path: Path, beside: dict[str, Path]) -> Imported:
-    """`beside` may name the item attributes, the stimulus attributes and the constraints."""
+def read_testdesign(path: Path, beside: Choices) -> Imported:
     table = open_table(path, ["id", "model"])
     pool = [_item(table, cells, place) for place, cells in _rows(table)]
     imported = Imported(pool, 1.0, "TestDesign's models have no scaling constant.")
-    if "items" in beside:
-        attributes = {c.pop("id"): c for _, c in _rows(open_table(beside["items"], ["id"]))}
+    if beside.item_attributes:
+        attributes = {
+            c.pop("id", ""): c for _, c in _rows(open_table(beside.item_attributes, ["id"]))
+        }
         for row in pool:
             row |= {_column(name): cell for name, cell in attributes.get(row["item"], {}).items()}
             if row["model"] not in LOGISTIC:
                 row.pop("key", None)
-    if "stimuli" in beside:
-        rows = _rows(open_table(beside["stimuli"], ["stid"]))
+    if beside.stimulus_attributes:
+        rows = _rows(open_table(beside.stimulus_attributes, ["stid"]))
         imported.files["stimuli.csv"] = [{_column(k): v for k, v in c.items()} for _, c in rows]
-    if "constraints" in beside:
-        table = open_table(beside["constraints"], ["type", "what"])
+    if beside.constraints:
+        table = open_table(beside.constraints, ["type", "what"])
         imported.files["constraints.csv"] = [
             row
             for number, (place, cells) in enumerate(_rows(table), 1)
@@ -105,7 +106,11 @@ def _constraints(cells: dict[str, str], name: str, place: str, imported: Importe
         f"{column}{sign}{'|'.join(values)}" for column, sign, values in cleaned
     )
     if kind in ("number", "count"):
-        imported.length = int(row["max"]) if on_items and not condition else imported.length
+        imported.length = (
+            int(row["max"])
+            if on_items and not condition and row["max"].isdecimal()
+            else imported.length
+        )
         return [row]
     if kind in ("enemy", "exclude"):
         return [row | {"min": "0", "max": str(int(kind == "enemy"))}]

@@ -1,0 +1,80 @@
+"""tables import and tables init: from a calibration program's output."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from scoring_service.cli import options
+from scoring_service.cli.streams import printable, sink
+
+if TYPE_CHECKING:
+    from scoring_service.formats.parameters.imported import Imported
+
+FORMATS = ["bilog", "parscale", "flexmirt", "winsteps", "mirt", "testdesign", "pool"]
+
+source_options = options.together(
+    click.argument("file", type=options.INPUT),
+    click.option(
+        "--format", "kind", type=click.Choice(FORMATS, case_sensitive=False), required=True
+    ),
+    click.option(
+        "--polytomous",
+        type=click.Choice(["grm", "gpcm"]),
+        help="The model, where the file does not say.",
+    ),
+    click.option("--item-attributes", type=options.INPUT, help="TestDesign's."),
+    click.option("--stimulus-attributes", type=options.INPUT, help="TestDesign's."),
+)
+
+
+def _imported(file: Path, kind: str, **choices: Any) -> "Imported":
+    from scoring_service.formats.parameters import import_parameters
+    from scoring_service.formats.parameters.imported import Choices
+
+    imported = import_parameters(file, kind, Choices(**choices))
+    for note in imported.notes:
+        click.echo(printable(note), err=True)
+    return imported
+
+
+@click.command("import")
+@source_options
+@options.output_option("Write the pool.csv here.")
+def import_pool(file: Path, output: Path | None, **how: Any) -> None:
+    """Convert a calibration program's item parameters to a pool.csv."""
+    from scoring_service.formats.parameters.imported import as_csv
+
+    options.refuse_overwriting(output, file)
+    imported = _imported(file, **how)
+    with sink(output) as out:
+        out.write(as_csv(imported.pool))
+    needs = (
+        f"They need scaling_constant = {imported.constant:g}."
+        if imported.constant
+        else "The file does not give its scaling constant."
+    )
+    click.echo(f"{len(imported.pool):,} items. {needs} {imported.advice}", err=True)
+
+
+@click.command("init")
+@source_options
+@click.option("--constraints", type=options.INPUT, help="TestDesign's.")
+@options.constant_option(required=False)
+@click.option(
+    "--length", type=click.IntRange(1), help="The items in a test. By default all of them."
+)
+@click.option("--title", help="By default the folder's name.")
+@options.output_option("The new program folder, such as tables/algebra.", required=True)
+def init(
+    output: Path, constant: float | None, length: int | None, title: str | None, **how: Any
+) -> None:
+    """Make a working, commented program folder from a parameter file."""
+    from scoring_service.formats.parameters.starter import write_starter
+
+    write_starter(output, _imported(**how), title or output.resolve().name, constant, length)
+    click.echo(
+        f"Made {output}. Read its program.toml, then score with "
+        f"--tables {output.parent} --program {output.name}.",
+        err=True,
+    )

@@ -1,0 +1,143 @@
+"""Records from XML: QTI results (2.1 to 3.0), and Smarter Balanced's test results."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any, BinaryIO
+from xml.etree.ElementTree import Element, ParseError
+from zipfile import BadZipFile, ZipFile
+from zlib import error as ZlibError  # noqa: N812
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import fromstring
+
+from scoring_service.errors import Fault
+from scoring_service.formats.entries import Entry
+
+LARGEST_DOCUMENT = 20_000_000  # bytes
+BUILT_IN = ("numattempts", "num_attempts", "duration")  # responses that are not answers
+
+
+def xml_entry(stream: BinaryIO, name: str) -> Entry:
+    """One document is one record."""
+
+    def refused(message: str) -> Entry:
+        return Entry(name, {"id": PurePath(name).stem}, (Fault(name, message),))
+
+    if len(data := stream.read(LARGEST_DOCUMENT + 1)) > LARGEST_DOCUMENT:
+        return refused(f"Is over {LARGEST_DOCUMENT // 10**6} MB. Give each test a file of its own.")
+    try:
+        root = fromstring(data.lstrip(b" \t\r\n"))
+    except DefusedXmlException:
+        return refused("Declares entities, which are not read. Remove its DOCTYPE.")
+    except (ParseError, LookupError, ValueError) as error:
+        return refused(f"Is not well-formed XML ({error}). Export it again.")
+    read = {"assessmentResult": _qti, "TDSReport": _smarter_balanced}.get(
+        root.tag.rpartition("}")[2]
+    )
+    if not read:
+        return refused("Is neither a QTI assessmentResult nor a TDSReport. Export the results.")
+    record = read(root)
+    return Entry(name, record | {"id": record["id"] or PurePath(name).stem})
+
+
+def xml_entries(archive: ZipFile, name: str) -> Iterator[Entry]:
+    """The XML files of a zip, in order of name. A package's manifest is not a result."""
+    for member in sorted(archive.namelist()):
+        base = PurePath(member).name.casefold()
+        if base.endswith(".xml") and base != "imsmanifest.xml" and not base.startswith("."):
+            try:
+                with archive.open(member) as stream:
+                    yield xml_entry(stream, f"{name}/{member}")  # type: ignore[arg-type]
+            except (BadZipFile, ZlibError, RuntimeError, EOFError, OSError):
+                yield Entry(
+                    name, {}, (Fault(f"{name}/{member}", "Is damaged or encrypted. Zip it again."),)
+                )
+
+
+def _number(text: str) -> float | str:
+    """What is no number stays as it is, for validation to refuse."""
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _values(element: Element, path: str) -> list[str]:
+    return [text for value in element.iterfind(path) if (text := (value.text or "").strip())]
+
+
+def _qti(root: Element) -> dict[str, Any]:
+    context = root.find("{*}context")
+    candidate = None if context is None else context.get("sourcedId")
+    results = [
+        one for one in root.iterfind("{*}itemResult") if one.get("sessionStatus") != "initial"
+    ]
+    if all(one.get("sequenceIndex", "").isdecimal() for one in results):
+        results.sort(key=lambda one: float(one.attrib["sequenceIndex"]))
+    # Where an item was attempted again, its latest result stands in its first place.
+    latest: dict[str | None, Element] = {}
+    for one in results:
+        earlier = latest.get(one.get("identifier"), one)
+        latest[one.get("identifier")] = max(
+            one, earlier, key=lambda each: each.get("datestamp", "")
+        )
+    unseen = [
+        one.get("identifier")
+        for one in root.iterfind("{*}itemResult")
+        if one.get("identifier") not in latest
+    ]
+    responses = [{"item": item} | _qti_response(one) for item, one in latest.items()]
+    responses += [{"item": item, "status": "not_reached"} for item in dict.fromkeys(unseen)]
+    return {"id": candidate, "candidate": {"id": candidate or None}, "responses": responses}
+
+
+def _qti_response(result: Element) -> dict[str, Any]:
+    outcomes = {
+        one.get("identifier"): _values(one, "{*}value")
+        for one in result.iterfind("{*}outcomeVariable")
+    }
+    asked = [
+        one
+        for one in result.iterfind("{*}responseVariable")
+        if one.get("identifier", "").casefold() not in BUILT_IN
+    ]
+    answers = [
+        " ".join(
+            (sorted if one.get("cardinality") == "multiple" else list)(
+                _values(one, "{*}candidateResponse/{*}value")
+            )
+        )
+        for one in asked
+    ]
+    score = _number(outcomes["SCORE"][0]) if outcomes.get("SCORE") else None
+    is_blank = (asked and not any(answers)) or outcomes.get("completionStatus") == ["not_attempted"]
+    if is_blank and not score:
+        return {"status": "omitted"}
+    return {"answer": " ".join(answers) or None} if score is None else {"score": score}
+
+
+def _smarter_balanced(root: Element) -> dict[str, Any]:
+    person = {
+        one.get("name"): one.get("value") for one in root.iterfind("Examinee/ExamineeAttribute")
+    }
+    name = " ".join(filter(None, [person.get("FirstName"), person.get("LastOrSurname")]))
+    sitting = next((one.attrib for one in root.iterfind("Opportunity")), {})
+    responses: list[dict[str, Any]] = []
+    for item in sorted(
+        root.iterfind("Opportunity/Item"), key=lambda one: one.get("position", "").zfill(9)
+    ):
+        if item.get("dropped") == "1" or item.get("operational") == "0":
+            given: dict[str, Any] = {
+                "status": "voided" if item.get("dropped") == "1" else "pretest"
+            }
+        elif item.get("isSelected") == "0":
+            given = {"status": "omitted"}
+        else:
+            given = {"score": _number(item.get("score", ""))}
+        responses.append({"item": item.get("key")} | given)
+    return {
+        "id": sitting.get("key"),
+        "taken_on": sitting.get("startDate", "")[:10] or None,
+        "candidate": {"id": person.get("StudentIdentifier") or None, "name": name or None},
+        "responses": responses,
+    }

@@ -1,0 +1,112 @@
+"""Workbooks and Parquet files, read as rows of text like any other table."""
+
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from scoring_service.errors import Fault, InputError, quoted
+from scoring_service.tabular.reading import Table, table_of_cells
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
+
+ZIP, PARQUET, OLD_EXCEL = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
+GREATEST_EXPANSION = 200  # Sheets of responses expand some 10 to 20 times.
+ALWAYS_ALLOWED = 5_000_000  # bytes
+LARGEST_HELD = 200_000_000  # bytes of a workbook's parts that are read whole
+LARGEST_SHEET = 4_000_000_000
+
+
+def open_archive(stream: BinaryIO, name: str) -> "ZipFile":
+    """A zip that will not swell past reason. A member cannot outgrow the size it declares."""
+    import zipfile
+
+    try:
+        archive = zipfile.ZipFile(stream)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise InputError(Fault(name, "Is damaged or cut short. Save or copy it again.")) from None
+    sizes = [(member.file_size, "worksheets/" in member.filename) for member in archive.infolist()]
+    allowed = min(LARGEST_SHEET, ALWAYS_ALLOWED + GREATEST_EXPANSION * stream.seek(0, 2))
+    if sum(size for size, _ in sizes) > allowed or any(
+        size > LARGEST_HELD for size, streamed in sizes if not streamed
+    ):
+        raise InputError(Fault(name, "Expands to far more than real data would. Save it as CSV."))
+    return archive
+
+
+def read_workbook(stream: BinaryIO, name: str, required: Sequence[str], sheet: str | None) -> Table:
+    """The named sheet, or the one sheet that has the header."""
+    import openpyxl
+
+    open_archive(stream, name)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            sheets = openpyxl.load_workbook(
+                stream, read_only=True, data_only=True, keep_links=False
+            ).worksheets
+    except Exception as error:  # The library has no one error for a damaged file.
+        raise InputError(
+            Fault(name, "Is not a sound .xlsx workbook. Save it as one again.")
+        ) from error
+    found = {}
+    refusals: list[Fault] = []
+    for one in sheets:
+        if sheet is None or one.title.casefold() == sheet.casefold():
+            place = f"{name}, sheet {quoted(one.title)}" if len(sheets) > 1 else name
+            try:
+                found[one.title] = table_of_cells(_sheet_rows(one, place), place, required)
+            except InputError as error:
+                refusals += error.faults
+    if len(found) == 1:
+        return found.popitem()[1]
+    if found or not refusals:
+        titles = ", ".join(map(quoted, found or [one.title for one in sheets]))
+        refusals = [Fault(name, f"Has the sheets {titles}. Say which to read, with --sheet.")]
+    raise InputError(*refusals)
+
+
+def _sheet_rows(sheet: Any, name: str) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # Those that a file declares are often wrong.
+    try:
+        for count, row in enumerate(sheet.iter_rows()):
+            if count > 2**20 or len(row) > 2**14:
+                raise ValueError("more than a sheet can hold")
+            yield ["" if cell.value is None else _as_shown(cell) for cell in row]
+    except Exception as error:
+        raise InputError(Fault(name, "Is damaged. Save the workbook again.")) from error
+
+
+def _as_shown(cell: Any) -> str:
+    """An id such as 007 is often the number 7 with a format of zeros."""
+    if type(cell.value) is int and cell.has_style and re.fullmatch("0{2,30}", cell.number_format):
+        return str(cell.value).zfill(len(cell.number_format))
+    return _text(cell.value)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float):
+        return "" if value != value else str(int(value)) if value.is_integer() else repr(value)
+    if isinstance(value, date):
+        return (value.date() if isinstance(value, datetime) else value).isoformat()
+    return "" if value is None else str(value)
+
+
+def read_parquet(stream: BinaryIO, name: str, required: Sequence[str]) -> Table:
+    import arro3.io
+
+    def rows() -> Iterator[list[str]]:
+        try:
+            reader = arro3.io.read_parquet(stream)
+            yield reader.schema.names
+            for batch in reader:
+                yield from map(
+                    list, zip(*(map(_text, one.to_pylist()) for one in batch.columns), strict=True)
+                )
+        except (KeyboardInterrupt, GeneratorExit):
+            raise
+        except BaseException as error:  # A panic in the library is not an Exception.
+            raise InputError(Fault(name, "Is not a sound Parquet file. Write it again.")) from error
+
+    return table_of_cells(rows(), name, required)

@@ -1,0 +1,278 @@
+"""Responses as people really save them, and results as they want them."""
+
+import datetime
+import io
+import zipfile
+
+import arro3.core
+import arro3.io
+import openpyxl
+import pytest
+
+from scoring_service import score
+from scoring_service.formats.xml_results import xml_entry
+from tests.programs import (
+    EXAMPLE_POOL,
+    EXAMPLE_REFERENCE,
+    json_lines,
+    make_program,
+    parse_lines,
+    published,
+    read_csv,
+    record_of,
+)
+
+POOL = [item | {"key": key} for item, key in zip(EXAMPLE_POOL, "ABCDA", strict=True)]
+WIDE = "id,name,taken_on,room,I0,I1,I2,I3,I4\n007,José,2026-11-23,north,1,0,,1,1\n"
+LONG = "id,name,taken_on,room,item,score\n" + "".join(
+    f"007,José,2026-11-23,north,I{n},{u}\n" for n, u in [(0, 1), (1, 0), (3, 1), (4, 1)]
+)
+QTI = """<assessmentResult xmlns="http://www.imsglobal.org/xsd/imsqti_result_v2p1">
+<context sourcedId="007"/>{}</assessmentResult>"""
+SCORED = """<itemResult identifier="I{}" datestamp="{}">
+<outcomeVariable identifier="SCORE"><value>{}</value></outcomeVariable></itemResult>"""
+ANSWERED = """<itemResult identifier="I{}"><responseVariable identifier="RESPONSE">
+<candidateResponse>{}</candidateResponse></responseVariable></itemResult>"""
+
+
+@pytest.fixture
+def scoring(cli, tmp_path):
+    program = make_program(tmp_path / "tables/p", POOL, EXAMPLE_REFERENCE, length=[4, 5])
+
+    def run(content, *options, status=0):
+        (tmp_path / "in").write_bytes(content.encode() if isinstance(content, str) else content)
+        return cli(
+            "score",
+            tmp_path / "in",
+            "--tables",
+            tmp_path / "tables",
+            "--program",
+            "p",
+            *options,
+            status=status,
+        )
+
+    run.expected = score(
+        program, record_of([POOL[n] for n in (0, 1, 3, 4)], [1, 0, 1, 1], id="007")
+    ).as_dict()
+    return run
+
+
+def as_xlsx(*sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+        for (cell,) in sheet.iter_rows(max_col=1):
+            cell.number_format = "000"
+    book.save(file)
+    return file.getvalue()
+
+
+def as_parquet(columns):
+    kinds = {str: "string", float: "float64", int: "int64"}
+    arrays = {
+        k: arro3.core.Array([v], getattr(arro3.core.DataType, kinds.get(type(v), "int64"))())
+        for k, v in columns.items()
+    }
+    arro3.io.write_parquet(arro3.core.Table.from_pydict(arrays), file := io.BytesIO())
+    return file.getvalue()
+
+
+HEADER = WIDE.splitlines()[0].split(",")
+SHEET = [
+    ["Class list"],
+    [],
+    HEADER,
+    [7, "José", datetime.date(2026, 11, 23), "north", 1, 0, None, True, 1.0],
+]
+SAVED = {
+    "wide": WIDE,
+    "semicolons": WIDE.replace(",", ";").replace(";1;0;", ";1,0;0,0;"),
+    "unicode text": WIDE.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "byte-order mark": WIDE.encode("utf-8-sig"),
+    "cp1252": WIDE.encode("cp1252"),
+    "headers": WIDE.replace("id,name,taken_on", " ID , Candidate Name,Test Date ").replace(
+        "I1", "i1 "
+    ),
+    "title and gaps": "Results, term 1\n\n" + WIDE.replace("\n", "\n,,,,,,,,\n\n"),
+    "NA and 1.0": WIDE.replace(",0,,1", ",0.0,NA,1.0"),
+    "answers": WIDE.replace("1,0,,1,1", "a,*,, D,A"),
+    "omitted": WIDE.replace(",0,", ",Omitted,"),
+    **{
+        day: WIDE.replace("2026-11-23", day)
+        for day in ["23/11/2026", "11/23/26", "23.11.2026", '"Nov 23, 2026"', "2026/11/23 09:30"]
+    },
+    "long": LONG,
+    "long with a gap": LONG + "007,,,,i2,NA\n",
+    "long answers": LONG.replace("score", "answer")
+    .replace("I0,1", "I0,A")
+    .replace("I3,1", "I3,D")
+    .replace("I4,1", "I4,A")
+    .replace("I1,0", "I1,C"),
+    "xlsx": as_xlsx([["Notes"]], SHEET),
+    "parquet": as_parquet(
+        dict(zip(HEADER, ["007", "José", "2026-11-23", "north", 1, 0.0, None, 1, 1], strict=True))
+    ),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_a_file_as_people_save_it_gives_the_clean_result(scoring, tmp_path, saved):
+    scoring(SAVED[saved], "-o", tmp_path / "out.csv")
+
+    (row,) = read_csv(tmp_path / "out.csv")
+    assert [row[name] for name in ("id", "candidate_name", "taken_on", "room")] == [
+        "007",
+        "José",
+        "2026-11-23",
+        "north",
+    ]
+    assert float(row["mle_theta"]) == scoring.expected["scores"]["mle"]["theta"]
+
+
+@pytest.mark.parametrize(
+    ("content", "said", "remedy"),
+    [
+        (
+            WIDE.replace(",0,", ",.,"),
+            "row 2, column I1: '.' can mean omitted or not given",
+            ["--dot", "omitted"],
+        ),
+        (WIDE.replace(",,", ",.,"), "row 2, column I2: '.' can mean", ["--dot", "not-given"]),
+        (
+            WIDE.replace("2026-11-23", "03/11/2026"),
+            "column taken_on: '03/11/2026' can have the day",
+            ["--date-order", "dmy"],
+        ),
+        (WIDE.replace("room", "I9"), "column I9: Is no item", ["--carry", "i9"]),
+        (WIDE.replace("id,", "Student,"), "no header row", ["--id-column", "student"]),
+        (as_xlsx(SHEET, SHEET), "with --sheet", ["--sheet", "sheet1"]),
+        ("id,answers\n007,AC.DA\n", "column answers: '.' can mean", ["--dot", "not-given"]),
+    ],
+    ids=range(7),
+)
+def test_what_is_ambiguous_is_named_and_an_option_settles_it(scoring, content, said, remedy):
+    assert said in scoring(content, status=1 if "can" in said else 2).stderr
+
+    assert parse_lines(scoring(content, *remedy).stdout)[0]["scores"] == scoring.expected["scores"]
+
+
+@pytest.mark.parametrize(
+    ("content", "said", "status"),
+    [
+        *[
+            (WIDE.replace(",0,", f",{word},"), "has a letter as its key", 1)
+            for word in ["correct", "no", "(B)", "#REF!"]
+        ],
+        (WIDE.replace("I4", "I 4"), "Did you mean 'I4'", 2),
+        (WIDE.replace("I4", "last"), "column last: Is no item", 2),
+        (WIDE.replace(",1,1\n", ",1\n"), "row 2: Has 8 cells", 1),
+        (WIDE.replace(",0,", ",2,"), "Item 'I1' has the score 2", 1),
+        (WIDE.replace("2026-11-23", "November"), "not a whole date", 1),
+        (LONG.replace("I1,0", "I1,"), "Item 'I1' has no score", 1),
+        (LONG.replace("score", "scroe"), "none called 'score'", 2),
+        (LONG + "007,Other,,,I2,1", "row 6, column name: Differs from row 2", 1),
+        ("id,answers\n007,AC\n", "2 characters for a form of 5", 1),
+        (SAVED["xlsx"][:-99], "damaged or cut short", 2),
+        (SAVED["parquet"][:-9], "not a sound Parquet", 2),
+        (b"\xd0\xcf\x11\xe0", "Save it as .xlsx", 2),
+        ("<a>", "not well-formed", 1),
+        ('<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>', "Declares entities", 1),
+    ],
+    ids=range(14),
+)
+def test_a_faulty_file_is_never_misread(scoring, content, said, status):
+    assert said in scoring(content, status=status).stderr
+
+
+def test_numeric_keys_make_numbers_ambiguous(cli, tmp_path):
+    make_program(tmp_path / "p", [item | {"key": 1} for item in EXAMPLE_POOL], EXAMPLE_REFERENCE)
+    command, text = (
+        ["score", "-", "--tables", tmp_path, "--program", "p"],
+        "id,I0,I1,I2,I3,I4\nt,1,2,3,1.0,4",
+    )
+
+    assert "--cells answers" in cli(*command, stdin=text, status=1).stderr
+    assert (
+        parse_lines(cli(*command, "--cells", "answers", stdin=text).stdout)[0]["number_correct"]
+        == 2
+    )
+
+
+def test_a_long_table_may_be_in_any_order(scoring):
+    rows = [
+        f"{name},I{n},{u},{9 - n}"
+        for n, u in [(0, 1), (1, 0), (3, 1), (4, 1)]
+        for name in ("b", "007")
+    ]
+
+    first, second = parse_lines(scoring("\n".join(["id,item,score,position", *rows])).stdout)
+
+    assert first["id"] == "b" and second == scoring.expected
+
+
+def test_answer_strings_follow_their_booklet(scoring, tmp_path):
+    (tmp_path / "forms.csv").write_text("booklet,position,item\nX,2,I3\nX,1,I4\nX,3,I1\nX,4,I0\n")
+
+    (result,) = parse_lines(
+        scoring("id,booklet,answers\n007,x,ADCA", "--forms", tmp_path / "forms.csv").stdout
+    )
+
+    assert result["scores"] == scoring.expected["scores"]
+
+
+def test_qti_results_alone_zipped_and_in_a_folder(cli, scoring, tmp_path):
+    attempts = (
+        SCORED.format(0, "2026-02", 1.0) + SCORED.format(0, "2026-01", 0) + SCORED.format(3, "", 1)
+    )
+    document = QTI.format(
+        attempts + ANSWERED.format(1, "") + ANSWERED.format(4, "<value>A</value>")
+    )
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        (
+            archive.writestr("results/one.xml", document),
+            archive.writestr("imsmanifest.xml", "<manifest/>"),
+        )
+    zipfile.ZipFile(file).extractall(tmp_path / "folder")
+
+    in_folder = cli("score", tmp_path / "folder", "--tables", tmp_path / "tables", "--program", "p")
+
+    for done in (scoring(document), scoring(file.getvalue()), in_folder):
+        assert parse_lines(done.stdout) == [scoring.expected]
+
+
+def test_real_xml_results_are_read_to_their_expected_values():
+    expected = read_csv(published("qti_results/expected.csv"))
+    for name in dict.fromkeys(row["file"] for row in expected):
+        responses = xml_entry(
+            io.BytesIO(published(f"qti_results/{name}").read_bytes()), name
+        ).parsed()["responses"]
+
+        found = [
+            (one["item"], one.get("score", None if "answer" in one else 0)) for one in responses
+        ]
+        assert found == [
+            (row["item"], float(row["score"]) if row["score"] else None)
+            for row in expected
+            if row["file"] == name
+        ]
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
+def test_results_keep_their_types_and_text_stays_text(scoring, tmp_path, suffix):
+    meta = {"a": "=1+1", "b": "{=1+1}", "c": "http://example.org", "zero": 0}
+    lines = json_lines([{"id": "bad"}, record_of(POOL, [0] * 5, id="007", meta=meta)])
+
+    scoring(lines, "-o", out := tmp_path / f"out.{suffix}", status=1)
+
+    if suffix == "xlsx":
+        sheet = openpyxl.load_workbook(out).active
+        columns = {name: values for name, *values in zip(*sheet.values, strict=True)}
+        assert {cell.data_type for row in sheet for cell in row} == {"s", "n"}
+    else:
+        table = arro3.io.read_parquet(out).read_all()
+        columns = {name: table[name].to_pylist() for name in table.column_names}
+    assert {name: columns[name][1] for name in meta} == meta and "Is missing" in columns["error"][0]
+    assert (columns["id"], columns["number_correct"]) == (["bad", "007"], [None, 0])
