@@ -181,7 +181,7 @@ def test_what_is_ambiguous_is_named_and_an_option_settles_it(scoring, content, s
         ("<a>", "not well-formed", 1),
         ('<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>', "Declares entities", 1),
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_a_faulty_file_is_never_misread(scoring, content, said, status):
     assert said in scoring(content, status=status).stderr
