@@ -31,6 +31,7 @@ OPEN = {
     *(f"GET /practice/<program_id>{end}" for end in ("", "/review", "/record.json")),
     *("GET /", "GET /sample", "GET /verify", "GET /.well-known/jwks.json"),
     *("GET /docs", "GET /docs/<name>", "GET /openapi.json", "GET /healthz", "GET /readyz"),
+    "GET /metrics",
 }
 
 

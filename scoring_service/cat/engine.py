@@ -17,7 +17,7 @@ from scoring_service.programs import Program
 from scoring_service.programs.rules import WEIGHTED_DEVIATIONS
 
 _INSTANCE = keys_of(["instance"])
-COSTS_AT_ONCE = 120_000  # tests times items: what stays in the processor's caches
+COSTS_AT_ONCE = 200_000  # tests times items: what stays in the processor's caches
 
 
 class Engine:
@@ -27,8 +27,8 @@ class Engine:
         self.estimation, self.stopping = Estimation(layout), Stopping(layout)
         self.tests_at_once = max(16, COSTS_AT_ONCE // len(layout.rows))
         weighs = rules["selection"] == WEIGHTED_DEVIATIONS and bool(layout.constraints)
-        self._weight = rules["information_weight"] if weighs else 1.0
-        self.costs = costs = Costs.of(layout, self._weight * self.estimation.information.max())
+        self._gains = self.estimation.information * -(rules["information_weight"] if weighs else 1)
+        self.costs = costs = Costs.of(layout, -self._gains.min())
         self._deviations = Deviations(layout, costs) if weighs else None
         self._sets = Sets(layout, costs, weighs) if len(layout.sets) else None
         self._blocks = Blocks(layout, costs) if len(layout.blocks) else None
@@ -56,8 +56,7 @@ class Engine:
 
     def cost(self, state: State) -> Floats:
         """(n_tests, n_items): the lowest is given next. Infinite where an item cannot be."""
-        cost = self.estimation.information.take(state.node, axis=0)
-        cost *= -self._weight
+        cost = self._gains.take(state.node, axis=0)
         cost += state.barred
         one_more = None
         if self._deviations:

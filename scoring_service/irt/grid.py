@@ -6,6 +6,7 @@ leaves this package is then solved from the exact formulas.
 
 from collections.abc import Callable
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
@@ -105,5 +106,6 @@ def scan(table: np.ndarray, indices: Ints) -> np.ndarray:
 
 
 def blocks(count: int, size: int) -> list[slice]:
-    size = max(1, size)
+    """Nearly equal parts of at most this size."""
+    size = ceil(count / ceil(count / max(1, size))) if count else 1
     return [slice(start, start + size) for start in range(0, count, size)]

@@ -187,10 +187,9 @@ class Patterns(_Batch):
     @classmethod
     def of(cls, pool: Pool, items: Ints, scores: Ints) -> Self:
         """From (n_tests, length) arrays. Sorting makes the order of responses irrelevant."""
-        responses = pool.first_response.take(items, mode="wrap")
-        responses += scores
+        responses = (pool.first_response.take(items, mode="wrap") + scores).astype(np.int32)
         responses.sort(axis=1)
-        return cls(pool, responses.T.copy())
+        return cls(pool, responses.T.astype(np.intp, order="C"))
 
     def _families(self) -> list[Family]:
         return self.pool.response_families

@@ -36,7 +36,7 @@ def falling_roots(
         value, slope = evaluate(theta)
         longest = np.abs(value) / reach + TINY
         newton = theta + value / np.maximum(-slope, longest)
-        newton = np.minimum(np.maximum(newton, bounds[0]), bounds[1])
+        newton = _within(newton, *bounds)
         rising = value > 0
         below, above = np.where(rising, theta, below), np.where(rising, above, theta)
         if count == 0:  # One end of the bracket is still open, so the step is inside it.
@@ -52,7 +52,7 @@ def falling_roots(
             break
         theta, newton, below, above = theta[going], newton[going], below[going], above[going]
         which = going if which is None else which[going]
-        cautious = np.clip((below + above) / 2, theta - reach, theta + reach).clip(*bounds)
+        cautious = _within(_within((below + above) / 2, theta - reach, theta + reach), *bounds)
         trusted = (below < newton) & (newton < above) & (count < PATIENCE or count % 2 == 0)
         roots[which] = theta = np.where(trusted, newton, cautious)
         reach *= 2
@@ -63,3 +63,7 @@ def falling_roots(
         theta, below, above, which = theta[wide], below[wide], above[wide], which[wide]
         evaluate = equations(which)
     return roots
+
+
+def _within(theta: Floats, low: Floats | float, high: Floats | float) -> Floats:
+    return np.minimum(np.maximum(theta, low), high)  # `clip` takes thrice as long to call.

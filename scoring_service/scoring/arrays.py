@@ -123,7 +123,8 @@ def _checked(
         faulty[:, 0] |= voided.any(axis=1) & ~most.any(axis=1)
     unique = np.where(program.is_model[items], -1, items) if program.models else items
     ordered = np.sort(unique.astype(np.int32), axis=1)
-    faulty[:, 1:] |= (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)
+    if (ordered.ravel()[1:] == ordered.ravel()[:-1]).any():
+        faulty[:, 1:] |= (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)
     wrong_length = (lengths < program.length[0] * (not program.scores_unfinished)) | (
         lengths > program.length[1]
     )

@@ -18,7 +18,7 @@ from scoring_service.scoring.methods import METHODS, Formula, NumberCorrect
 from scoring_service.scoring.subscores import Part, parts_of
 from scoring_service.scoring.tally import tally
 
-RESPONSES_AT_ONCE = 48_000  # A batch this size works within the processor's caches.
+RESPONSES_AT_ONCE = 200_000  # Within the processor's caches, yet worth a pass for its stragglers.
 SIDES = np.array([[-1.0], [1.0]])
 
 

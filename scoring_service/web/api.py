@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import gevent
 from flask import Response, request
 from marshmallow import ValidationError
 from werkzeug.exceptions import RequestEntityTooLarge
@@ -46,6 +47,7 @@ from scoring_service.web.service import service
 
 LARGEST_BATCH_BODY = 64_000_000
 MOST_IN_BATCH = 50_000
+BATCH_CHUNK = 250
 RECORD = {JSON: "Record"}
 
 
@@ -79,7 +81,10 @@ def score_batch() -> Response:
     data = body(LARGEST_BATCH_BODY)
 
     def entries() -> Iterator[Entry]:
-        return read_entries(io.BytesIO(data), "body", reading)
+        for number, entry in enumerate(read_entries(io.BytesIO(data), "body", reading), 1):
+            if number % BATCH_CHUNK == 0:
+                gevent.sleep(1e-6)  # The worker's other requests get their turn.
+            yield entry
 
     count = 0  # A first reading finds what is wrong with the whole, while a status can say so.
     for count, _ in enumerate(entries(), 1):
@@ -88,7 +93,7 @@ def score_batch() -> Response:
     if not count:
         raise InputError(Fault("body", "Holds no records. Send JSON Lines or CSV."))
     job = Scoring(reading, result_json, issuer=service().issuer)
-    lines = map(json_lines, run(job, entries()))
+    lines = map(json_lines, run(job, entries(), BATCH_CHUNK))
     return Response(lines, content_type=JSON_LINES, headers={"X-Record-Count": str(count)})
 
 

@@ -7,6 +7,7 @@ from werkzeug.exceptions import HTTPException, InternalServerError
 
 from scoring_service.errors import InputError
 from scoring_service.web import api, logs, practice, public  # noqa: F401 - importing declares the routes
+from scoring_service.web.observing import Observer
 from scoring_service.web.openapi import describe
 from scoring_service.web.responses import POLICY, http_problem, input_problem
 from scoring_service.web.routes import ROUTES
@@ -34,6 +35,7 @@ def create_app(service: Service) -> Flask:
     app.register_error_handler(HTTPException, _refusal)
     app.register_error_handler(Exception, _failure)
     app.after_request(_secured)
+    app.wsgi_app = app.extensions["observer"] = Observer(app.wsgi_app)  # type: ignore[method-assign]
     return app
 
 
@@ -44,7 +46,8 @@ def _refusal(error: HTTPException) -> Response:
 
 
 def _failure(error: Exception) -> Response:
-    logs.LOG.error("A request failed", exc_info=error)
+    fields = {"request_id": request.environ[logs.REQUEST_ID]}
+    logs.LOG.error("A request failed", exc_info=error, extra={"fields": fields})
     return http_problem(InternalServerError("The fault is the service's. It has been logged."))
 
 

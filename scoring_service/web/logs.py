@@ -2,22 +2,36 @@
 
 import logging
 import re
+import sys
 import time
 import traceback
+from contextlib import suppress
 
 import orjson
 from gunicorn import glogging
 
 LOG = logging.getLogger("gunicorn.error")
+REQUEST_ID = "scoring.request_id"  # its key in the WSGI environment
 
 # Gunicorn quotes the request line in these, and a link or receipt is part of it.
 _QUOTING = re.compile(r"^(Invalid request from ip=[^ ]*|Error handling request).*", re.DOTALL)
 
 
+def request(**fields: object) -> None:
+    """Log one request, at a tenth of the cost of `logging`. A full disk stops no scoring."""
+    line = {"time": _time(time.time()), "level": "info", "message": "request"} | fields
+    with suppress(OSError):
+        sys.stderr.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE).decode())
+
+
+def _time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line: dict[str, object] = {
-            "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created)),
+            "time": _time(record.created),
             "level": record.levelname.lower(),
             "message": _QUOTING.sub(r"\1", record.getMessage()),
         }

@@ -200,6 +200,13 @@ def readiness() -> Response:
     return json_response(wire.Health("ready"))
 
 
+@route("GET /metrics", ANYONE, {"text/plain": None})
+def metrics() -> Response:
+    """Counts and times of requests by route and status, for Prometheus."""
+    text = current_app.extensions["observer"].metrics()
+    return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
+
+
 @route("GET /openapi.json", ANYONE, None)
 def api_description() -> Response:
     return json_response(current_app.extensions["description"]())

@@ -6,7 +6,14 @@ from typing import Any
 
 import orjson
 from flask import Response, request
-from werkzeug.exceptions import BadRequest, HTTPException, NotAcceptable, RequestEntityTooLarge
+from gevent import Timeout
+from werkzeug.exceptions import (
+    BadRequest,
+    HTTPException,
+    NotAcceptable,
+    RequestEntityTooLarge,
+    RequestTimeout,
+)
 
 from scoring_service.batch.checking import problem
 from scoring_service.errors import InputError
@@ -21,6 +28,7 @@ JSON, JSON_LINES, CSV, PDF = (
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 HTML, PROBLEM = "text/html", "application/problem+json"
 LARGEST_BODY = 1_000_000
+BODY_SECONDS = 300
 POLICY = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'"
 
 
@@ -28,7 +36,9 @@ def body(limit: int = LARGEST_BODY) -> bytes:
     # One byte of slack: a chunked body is otherwise cut off at the limit without a word.
     request.max_content_length = limit + 1
     try:
-        if len(data := request.get_data(cache=False)) <= limit:
+        with Timeout(BODY_SECONDS, RequestTimeout("The body came too slowly. Send it again.")):
+            data = request.get_data(cache=False)
+        if len(data) <= limit:
             return data
     except RequestEntityTooLarge:
         pass

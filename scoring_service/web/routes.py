@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any
 
-from flask import Response, g, request
+from flask import Response, request
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, Unauthorized
 
 from scoring_service.trust.bearer import TokenError
+from scoring_service.web.observing import CALLER, ROUTE
 from scoring_service.web.service import service
 
 View = Callable[..., Response]
@@ -42,10 +43,12 @@ def route(
     def register(view: View) -> View:
         @wraps(view)
         def guarded(**arguments: str) -> Response:
-            _admit(roles)
+            request.environ[ROUTE] = call
+            if roles:
+                _admit(roles)
             return view(**arguments)
 
-        ROUTES.append(Route(method, path, roles, guarded if roles else view, gives, **described))
+        ROUTES.append(Route(method, path, roles, guarded, gives, **described))
         return view
 
     return register
@@ -58,9 +61,10 @@ def _admit(roles: tuple[str, ...]) -> None:
         challenge = WWWAuthenticate("bearer", {"realm": "scoring-service"})
         raise Unauthorized(f"There is no bearer token. {remedy}", www_authenticate=challenge)
     try:
-        g.caller = caller = service().gate.caller(token.strip())
+        caller = service().gate.caller(token.strip())
     except TokenError as error:
         challenge = WWWAuthenticate("bearer", {"error": "invalid_token"})
         raise Unauthorized(str(error), www_authenticate=challenge) from None
+    request.environ[CALLER] = caller.name
     if caller.role not in roles:
         raise Forbidden(f"The token's role is {caller.role}. Use one for: {', '.join(roles)}.")

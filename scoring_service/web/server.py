@@ -1,20 +1,31 @@
 """Run the application under gunicorn."""
 
+import atexit
+import gc
+import os
+import shutil
+import tempfile
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
+import gevent
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 
 from scoring_service.errors import InputError
 from scoring_service.web import logs
 from scoring_service.web.app import create_app
+from scoring_service.web.observing import SHARED_FOLDER
 from scoring_service.web.service import Service
 
 SETTINGS = {
-    "worker_class": "gthread",  # A long batch then never looks like a hung worker.
-    "threads": 8,
-    "preload_app": True,  # The workers share the programs' memory.
+    "worker_class": "gevent",  # A slow or idle client then holds a connection, not a worker.
+    "worker_connections": 1000,
+    "post_request": lambda worker: gevent.sleep(0),  # Busy connections take turns.
+    "timeout": 120,
+    "preload_app": True,  # The workers share the programs' memory,
+    "pre_fork": lambda arbiter, worker: gc.freeze(),  # which the collector then leaves alone.
     "keepalive": 75,  # Longer than a proxy's, so that the proxy is the one to close.
     "limit_request_line": 8190,  # Links are long.
     "logger_class": logs.Logger,
@@ -30,6 +41,10 @@ class Server(BaseApplication):  # type: ignore[misc]
         self, load: Callable[[], Service], bind: str, workers: int, ready: Callable[[Service], None]
     ) -> None:
         service = load()
+        os.environ[SHARED_FOLDER] = shared = tempfile.mkdtemp(prefix="scoring-metrics-")
+        atexit.register(_remove, shared, os.getpid())
+        # The service makes no connections, so gevent's worry about `ssl` does not apply.
+        warnings.filterwarnings("ignore", "Monkey-patching ssl")
         self._load, self._app = load, create_app(service)
         self._settings = SETTINGS | {
             "bind": bind,
@@ -50,3 +65,8 @@ class Server(BaseApplication):  # type: ignore[misc]
             self.callable = self._app = create_app(self._load())
         except InputError as error:
             logs.LOG.error("Not reloaded: %s", error)
+
+
+def _remove(folder: str, owner: int) -> None:
+    if os.getpid() == owner:  # Workers inherit exit handlers.
+        shutil.rmtree(folder, ignore_errors=True)

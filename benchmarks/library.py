@@ -1,0 +1,114 @@
+"""The library's jobs. Times are for one record."""
+
+import io
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import orjson
+from mirt.cat import CATEngine
+from reportlab.pdfgen.canvas import Canvas
+
+from benchmarks.peer import OneTest, Peer, three_pl
+from benchmarks.timing import agreement, best, row
+from benchmarks.workloads import Workload
+from scoring_service import conversion_table, demo_tables, score, score_arrays
+from scoring_service.batch.adaptive import Replaying, Simulating
+from scoring_service.formats.entries import Entry, Reading
+from scoring_service.programs import Catalog
+from scoring_service.records import check_record
+from scoring_service.reports.documents import report_of
+from scoring_service.reports.pdf import report_pdf
+from scoring_service.scoring import score_records
+from scoring_service.scoring.scores import Scores
+
+SHAPES = [
+    {},
+    {"length": 10, "pool": 100},
+    {"length": 150, "pool": 2000, "records": 20_000},
+    {"pool": 10_000},
+    {"odd": True},
+    {"mixed": True},
+    {"records": 100},
+    {"records": 1},
+]
+
+
+def bulk(folder: Path, seed: int) -> None:
+    for shape in SHAPES:
+        work = Workload(folder, seed, **shape)
+        ours = partial(score_arrays, work.program, work.items, work.scores)
+        _compare("`score_arrays`, three scores; mirt's MLE", work, ours, "mle", "ML", 10)
+
+
+def estimators(folder: Path, seed: int) -> None:
+    work = Workload(folder, seed, records=20_000)
+    for name, theirs, goal in [("eap", "EAP", 5), ("wle", "WLE", 5), ("map", "MAP", 2)]:
+        ours = partial(
+            score_arrays, work.program_with(name), work.items, work.scores, methods=[name]
+        )
+        _compare(f"{theirs}; mirt's", work, ours, name, theirs, goal)
+
+
+def _compare(job: str, work: Workload, ours: partial, name: str, method: str, goal: float) -> None:
+    peer = Peer(work, 1000 if method == "WLE" else 20_000)
+    same = agreement(ours()[f"{name}_theta"], peer.theta(method), 0.01)
+    mine, theirs = best(ours, partial(peer.theta, method))
+    row(job, work, mine / work.records, theirs / peer.records, goal, same)
+
+
+def tables(folder: Path, seed: int) -> None:
+    work = Workload(folder, seed, records=1000)
+    peers = [OneTest(work, n) for n in range(50)]
+    records = [work.record(n) for n in range(len(peers))]
+    ours = partial(Scores, work.program, work.items, work.scores, tables=True)
+    theirs = np.concatenate([peer.table() for peer in peers])
+    same = agreement(ours().tables.points.true_score, theirs, 1e-4)
+    mine, beside = best(ours, lambda: [peer.table() for peer in peers])
+    row("conversion tables; mirt's equating", work, mine / 1000, beside / len(peers), 50, same)
+
+    thetas = np.array([score(work.program, one).scores["mle"].theta for one in records])
+    same = agreement(thetas, np.array([peer.mle() for peer in peers]), 0.01)
+    seconds = best(
+        lambda: [score(work.program, one) for one in records],
+        lambda: [(peer.mle(), peer.table()) for peer in peers],
+    )
+    row("`score`; mirt's MLE and equating", "1 of 30 items", *np.divide(seconds, 50), 5, same)
+    (seconds,) = best(lambda: conversion_table(work.program, records[0]))
+    row("`conversion_table`", "1 of 30 items", seconds)
+
+
+def adaptive(folder: Path, seed: int) -> None:
+    catalog, count = Catalog(demo_tables()), 2000
+    program = catalog["verbal"]
+    curves = [item.curve for item in program.items]
+    model = three_pl(np.array([(one.a / 1.7, one.b[0], one.c) for one in curves]).T)
+    length = program.length[1]
+    engine = CATEngine(model, se_threshold=1e-9, max_items=length, min_items=length, seed=seed)
+    thetas = np.random.default_rng(seed).normal(size=count)
+    simulate = partial(Simulating(program, seed, 0, 1), range(count))
+    entries = [Entry("-", line) for line in simulate()[0].decode().splitlines()]
+    replay = partial(Replaying(Reading(catalog), trace=False), entries)
+    *ours, theirs = best(simulate, replay, partial(engine.run_batch_simulation, thetas))
+    about = f"{count:,} of {length} items, pool {len(curves)}, 38 constraints, exposure control"
+    for job, seconds in zip(["simulate", "replay"], ours, strict=True):
+        row(f"{job}; mirt's unconstrained simulation", about, seconds / count, theirs / count, 2)
+
+
+def report(folder: Path, seed: int) -> None:
+    import pymupdf_fonts
+    from reportlab.pdfbase import pdfmetrics, ttfonts
+
+    pdfmetrics.registerFont(ttfonts.TTFont("bare", io.BytesIO(pymupdf_fonts.myfont("notos"))))
+
+    def bare() -> None:
+        canvas = Canvas(io.BytesIO())
+        canvas.setFont("bare", 12)
+        canvas.drawString(72, 720, "Your score is 500. You answered 19 of 30 correctly.")
+        canvas.save()
+
+    catalog = Catalog(demo_tables())
+    record = orjson.loads((demo_tables() / "demo/examples/record.json").read_bytes())
+    (outcome,) = score_records([check_record(record, catalog)], tables=True)
+    seconds = best(lambda: report_pdf(report_of(outcome)), bare)
+    row("PDF report; a bare canvas with one font", "30 items", *seconds, 0.25)
