@@ -238,7 +238,9 @@ def test_no_log_holds_a_token(tmp_path, tables, keys, record):
 
 def test_what_earlier_releases_issued_still_opens(cli, tmp_path, monkeypatch):
     """The files in tests/stored are never made again: they stand for what users hold."""
-    for stored in sorted((demo_tables().parent / "tests/stored").iterdir()):
+    releases = sorted((demo_tables().parent / "tests/stored").iterdir())
+    assert releases
+    for stored in releases:
         folder = shutil.copytree(stored, tmp_path / stored.name)
         client = Client(folder / "tables", folder / "test-keys.json")
         monkeypatch.setattr(public, "today", lambda: datetime.date(2027, 6, 1))

@@ -40,6 +40,7 @@ def test_the_tutorial_ends_in_a_folder_of_reports(tmp_path):
         row["reported_scaled"] == 100 + 5 * row["number_correct"]
     )  # The test is its own reference.
     assert f"Your score {row['reported_scaled']}" in pdf_text(reports[0].read_bytes())
+    assert "earlier answers" not in pdf_text(reports[0].read_bytes())  # The form is fixed.
 
 
 @pytest.mark.parametrize("name", recipes())

@@ -1,4 +1,5 @@
 import base64
+import datetime
 import hashlib
 import json
 
@@ -127,6 +128,22 @@ def test_a_score_that_no_longer_stands_says_so_everywhere(client, tables, keys, 
     assert f"This score was {status}" in later.get(f"/verify?receipt={result['receipt']}").text
     assert later.audit(record, result)["standing"] == status
     assert verdict(later, later.score(record | {"id": "other"})["receipt"]) == "stands"
+
+
+def test_scoring_again_on_a_later_day_does_not_revive_a_score(
+    cli, client, tables, keys, record, monkeypatch
+):
+    audit = client.audit(record, client.score(record))
+    (tables / "withdrawn.csv").write_text(f"receipt_hash\n{audit['receipt_hash']}")
+    monkeypatch.setattr("scoring_service.reports.issuing.today", lambda: datetime.date(2099, 1, 1))
+    later, pdf = Client(tables / "demo", keys), tables.parent / "report.pdf"
+    signing = ["--sign", "--keys", keys, "--public-url", "https://x.example", "--tables", tables]
+
+    cli("report", "-", "-o", pdf, *signing, stdin=json.dumps(record))
+
+    assert verdict(later, later.score(record)["receipt"]) == "withdrawn"
+    assert "was withdrawn" in pdf_text(later.post("/v1/reports", record).data)
+    assert "was withdrawn" in pdf_text(pdf.read_bytes())
 
 
 def test_verify_works_offline(cli, client, keys, tmp_path, record):

@@ -1,7 +1,7 @@
 """The auditor's PDF: verdicts, the working, and the path of the estimate through the test."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from scoring_service.audit.verdicts import Audit
 from scoring_service.audit.working import Working
@@ -17,8 +17,11 @@ GOOD = ("ok", "exact", "stands")
 NEGATIVE = ("differs", "violated", "withdrawn", "replaced")
 
 
-def audit_pdf(tests: Iterable[tuple[Replay, Audit | None]]) -> bytes:
-    """Each test from a new page. The replays must have their traces."""
+def audit_pdf(tests: Iterable[tuple[Replay, Audit | None]], failures: Sequence[str] = ()) -> bytes:
+    """Each test from a new page. The replays must have their traces.
+
+    `failures` is read after the last test, so it may grow meanwhile.
+    """
     with open_sheet(Presentation(), "Audit of adaptive tests") as sheet:
         for index, (replay, audit) in enumerate(tests):
             if index == MOST_TESTS:
@@ -41,6 +44,9 @@ def audit_pdf(tests: Iterable[tuple[Replay, Audit | None]]) -> bytes:
             if replay.trace:
                 _plot(sheet, replay.trace, replay.selection.step)
                 _steps(sheet, replay.trace)
+        if failures:
+            heading(sheet, f"Could not be audited: {len(failures):,}", 40)
+            _pairs(sheet, [("Error", said) for said in failures[:MOST_TESTS]])
         return sheet.finish("For auditors. It names items, so keep it secure.")
 
 
@@ -65,7 +71,7 @@ def _verdicts(sheet: Sheet, replay: Replay, audit: Audit | None) -> None:
     if replay.conformance.efficiency is not None:
         pairs.append(("Information", f"{replay.conformance.efficiency:.0%} of the most available"))
     pairs += [
-        ("Finding", one.detail)
+        ("Finding", str(one))
         for one in (audit.findings if audit else [])
         if one.check != "selection"
     ]

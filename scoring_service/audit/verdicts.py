@@ -33,6 +33,9 @@ class Finding:
     field: str
     detail: str
 
+    def __str__(self) -> str:
+        return f"{self.field}: {self.detail}" if self.field else self.detail
+
 
 @dataclass
 class Audit:

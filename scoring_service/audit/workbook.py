@@ -152,7 +152,7 @@ class Workbook:
             "highest": min(scale.highest, 1e99),
             "program": program.id,
             "digest": program.digest,
-            "findings": " ".join(f"{one.check}: {one.detail}" for one in case.audit.findings),
+            "findings": " ".join(f"({one.check}) {one}" for one in case.audit.findings),
         }
         sums = {name: items.sum(name) for name in ("raw", "most", "floor", "ceiling")}
         live = sums | self._equation(program, items) | self._scaling(case, at)

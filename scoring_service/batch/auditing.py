@@ -8,8 +8,9 @@ from typing import Any, BinaryIO
 
 import orjson
 
-from scoring_service.audit.verdicts import Auditor, Case
+from scoring_service.audit.verdicts import CHECKS, Audit, Auditor, Case
 from scoring_service.batch.checking import Failure, failure
+from scoring_service.cat.replay import Replay
 from scoring_service.errors import Fault, RecordError, quoted
 from scoring_service.formats.entries import Entry
 
@@ -84,7 +85,7 @@ class Auditing:
         audit = case.audit
         complaint = ""
         if audit.findings:
-            said = audit.findings[0].detail
+            said = min(audit.findings, key=lambda one: CHECKS.index(one.check))
             complaint = f"{quoted(audit.id)} differs in {', '.join(audit.differs)}. {said}"
         kept = case if self.with_cases else None
         return Audited(audit.id, audit.verdict, audit.standing, complaint, audit.as_json(), kept)
@@ -108,8 +109,16 @@ def write_audits(out: BinaryIO, kind: str, audits: Iterable[Audited]) -> None:
     if kind == "pdf":
         from scoring_service.audit.pdf import audit_pdf
 
-        decided = (one.case.audit for one in audits if one.case)
-        out.write(audit_pdf((audit.replay, audit) for audit in decided if audit.replay))
+        failures: list[str] = []
+
+        def decided() -> Iterator[tuple[Replay, Audit]]:
+            for one in audits:
+                if one.case and one.case.audit.replay:
+                    yield one.case.audit.replay, one.case.audit
+                else:
+                    failures.append(one.complaint)
+
+        out.write(audit_pdf(decided(), failures))
     elif kind == "html":
         from scoring_service.audit.pages import seen_page
 

@@ -78,7 +78,9 @@ def main() -> None:
     # Work is shared out by processes; a numeric library's own threads would only fight them.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")
-    gc.set_threshold(100_000)  # Records hold no cycles, and searching them took a third of the time.
+    gc.set_threshold(
+        100_000
+    )  # Records hold no cycles, and searching them took a third of the time.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that partial files go.
     try:
         commands(prog_name="scoring-service")

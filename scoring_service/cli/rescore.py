@@ -70,7 +70,7 @@ def rescore(
     current = reading.programs[how["only"]]
     earlier = _earlier(reading.programs, current, old, must_be_kept=keep_higher)
     job = Rescoring(
-        earlier, current, keep_higher, issuer_of(sign, keys, public_url), bool(replaced)
+        earlier, current, keep_higher, issuer_of(sign, keys, public_url, reading), bool(replaced)
     )
     account, moves = Account("rescored"), Moves()
 

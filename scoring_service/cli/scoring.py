@@ -33,7 +33,7 @@ def score(
     where = options.where_of(how, sign)
     kind, reading = format_of(output, writers.KINDS), options.reading_of(where=where, **how)
     make = jobs.result_json if kind == "jsonl" else result_tables.result_row
-    job = jobs.Scoring(reading, make, issuer=issuer_of(sign, keys, public_url))
+    job = jobs.Scoring(reading, make, issuer=issuer_of(sign, keys, public_url, reading))
     account = Account("scored")
     with sink(output) as out:
         chunks = worked(job, file, reading, where, account)
@@ -104,7 +104,7 @@ def report(
         raise InputError(Fault("--public-url", said))
     where = options.where_of(how, sign)
     reading, account = options.reading_of(where=where, **how), Account("reported")
-    job = Scoring(reading, Reporting(issuer_of(sign, keys, public_url)), tables=True)
+    job = Scoring(reading, Reporting(issuer_of(sign, keys, public_url, reading)), tables=True)
     made = itertools.chain.from_iterable(worked(job, file, reading, where, account, size=25))
     if output.suffix.lower() != ".pdf":
         write_folder(output, made)
@@ -119,12 +119,15 @@ def report(
     account.close()
 
 
-def issuer_of(sign: bool, keys: Path | None, public_url: str) -> "Issuer | None":
+def issuer_of(
+    sign: bool, keys: Path | None, public_url: str, reading: "Reading"
+) -> "Issuer | None":
     if not sign:
         return None
     from scoring_service.reports.issuing import Issuer
+    from scoring_service.trust.withdrawals import read_withdrawals
 
-    return Issuer(options.keyring_at(keys), public_url)
+    return Issuer(options.keyring_at(keys), public_url, read_withdrawals(reading.programs.folder))
 
 
 def worked(

@@ -77,6 +77,13 @@ class Program:
         return self.scoring["unfinished"] != "refused"
 
     @cached_property
+    def is_fixed_form(self) -> bool:
+        """Whether every candidate gets the same items."""
+        return (
+            not self.models and sum(map(bool, self.pool.items[: len(self.items)])) <= self.length[0]
+        )
+
+    @cached_property
     def has_table(self) -> bool:
         """Whether, given the items, the score of record depends on the raw score alone."""
         if self.method == FORMULA:

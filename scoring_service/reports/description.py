@@ -202,7 +202,8 @@ class Report:
         if not self.rows:
             return self.say("no_table_by_rule" if self.facts.status == "not_scored" else "no_table")
         by_formula = self.facts.formula_score is not None
-        return " ".join(map(self.say, ["table_about"] + ["table_formula"] * by_formula))
+        about = "table_fixed_form" if self.facts.is_fixed_form else "table_about"
+        return " ".join(map(self.say, [about] + ["table_formula"] * by_formula))
 
     @property
     def subscores(self) -> list[tuple[str, str, str]]:

@@ -9,7 +9,4 @@ from scoring_service.scoring import Outcome
 def report_of(outcome: Outcome, issuer: Issuer | None = None) -> Report:
     """With an issuer, the report carries a receipt."""
     look = outcome.record.program.presentation
-    if not issuer:
-        return Report(facts_of(outcome), look)
-    facts = issuer.issue(outcome)
-    return Report(facts, look, issuer.verify_url(facts))
+    return issuer.report(issuer.issue(outcome), look) if issuer else Report(facts_of(outcome), look)

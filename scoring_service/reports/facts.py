@@ -40,6 +40,7 @@ class Facts:
     number_correct: int
     max_score: int
     n_items: int
+    is_fixed_form: bool | None = None
     n_unanswered: int = 0
     n_added: int = 0  # the items left of an unfinished test that were counted wrong
     formula_score: float | None = None
@@ -115,6 +116,7 @@ def facts_of(outcome: Outcome) -> Facts:
         number_correct=result.number_correct,
         max_score=result.max_score,
         n_items=sum(counts),
+        is_fixed_form=program.is_fixed_form or None,
         n_added=int((tally.items[outcome.index] == len(program.items)).sum()),
         formula_score=result.formula_score if reported.method == FORMULA else None,
         n_unanswered=marks.count("o"),

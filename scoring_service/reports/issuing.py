@@ -1,14 +1,17 @@
 """Give a result its receipt and links, and open a link again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from urllib.parse import urlsplit
 
 from scoring_service.errors import Fault, InputError, quoted
+from scoring_service.programs.presentation import Presentation
+from scoring_service.reports.description import Report
 from scoring_service.reports.facts import Facts, facts_of
 from scoring_service.scoring import Outcome
 from scoring_service.trust import links, receipts
 from scoring_service.trust.keyring import Keyring
+from scoring_service.trust.withdrawals import Withdrawals
 
 
 def today() -> date:
@@ -19,6 +22,7 @@ def today() -> date:
 class Issuer:
     keyring: Keyring
     public_url: str = ""  # Without one, links are paths from the service's root.
+    withdrawals: Withdrawals = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.public_url and not _is_base_url(self.public_url):
@@ -47,8 +51,10 @@ class Issuer:
         """The facts in a link, expired or not. Raises LinkError."""
         return Facts.unpack(links.unseal(self.keyring, token))
 
-    def verify_url(self, facts: Facts) -> str | None:
-        return facts.receipt and f"{self.public_url}/verify?receipt={facts.receipt}"
+    def report(self, facts: Facts, look: Presentation) -> Report:
+        """With the address of its check, and a notice if its score no longer stands."""
+        check = facts.receipt and f"{self.public_url}/verify?receipt={facts.receipt}"
+        return Report(facts, look, check, receipts.standing(facts.receipt, self.withdrawals))
 
 
 def _is_base_url(text: str) -> bool:

@@ -83,8 +83,20 @@ def as_pasted(text: str) -> str:
 
 
 def receipt_hash(receipt: str) -> str:
-    """What names a receipt in the list of withdrawn scores."""
-    return hashlib.sha256(receipt.encode()).hexdigest()
+    """What names a score in the list of withdrawn ones: a hash of its claims.
+
+    The day of issue is left out, so that scoring the record again does not revive it.
+    """
+    claims = orjson.loads(to_bytes(receipt.split(".")[1])) | {"issued_on": None}
+    return hashlib.sha256(_CANONICAL.encode(claims).encode()).hexdigest()
+
+
+def standing(receipt: str | None, withdrawals: Mapping[str, str]) -> str | None:
+    """Withdrawn, replaced or None. A list may also hold the hash of the receipt's own text."""
+    if not (receipt and withdrawals):
+        return None
+    of_text = hashlib.sha256(receipt.encode()).hexdigest()
+    return withdrawals.get(receipt_hash(receipt)) or withdrawals.get(of_text)
 
 
 @dataclass
@@ -119,7 +131,7 @@ class PublicKeys:
             signed, name = self._read(receipt), receipt_hash(receipt)
         except _RefusedError as error:
             return Verification(error.args[0], EXPLANATIONS[error.args[0]])
-        return Verification(withdrawals.get(name, "stands"), None, signed, name)
+        return Verification(standing(receipt, withdrawals) or "stands", None, signed, name)
 
     def _read(self, receipt: str) -> dict[str, Any]:
         try:

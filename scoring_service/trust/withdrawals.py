@@ -8,16 +8,27 @@ from scoring_service.tabular import open_table
 
 FILE_NAME = "withdrawn.csv"
 STATUSES = ("withdrawn", "replaced")
+_ALIKE = re.compile(r"withdraw(n|als?)(\.(csv|tsv|txt|xlsx?))+", re.IGNORECASE)
 
 Withdrawals = dict[str, str]  # a status for each receipt's hash
 
 
 def read_withdrawals(tables: Path) -> Withdrawals:
     """The list in a tables folder, whatever the letter case of its name."""
+    is_one_program = (tables / "program.toml").exists()  # Its list is then in the folder above.
+    withdrawals = _listed_in(tables.resolve().parent) if is_one_program else {}
+    return withdrawals | _listed_in(tables)
+
+
+def _listed_in(tables: Path) -> Withdrawals:
     withdrawals: Withdrawals = {}
-    for path in sorted(tables.iterdir()):
-        if path.name.casefold() == FILE_NAME:
-            withdrawals |= read_withdrawal_file(path)
+    alike = sorted(path for path in tables.iterdir() if _ALIKE.fullmatch(path.name))
+    named = [path for path in alike if path.name.casefold() == FILE_NAME]
+    if alike and not named:  # Its scores would otherwise stand without a word.
+        said = f"Is not read under this name. Save it as {FILE_NAME}, or move it away."
+        raise InputError(Fault(str(alike[0]), said))
+    for path in named:
+        withdrawals |= read_withdrawal_file(path)
     return withdrawals
 
 

@@ -27,6 +27,7 @@ from scoring_service.reports.pdf import report_pdf, tables_pdf
 from scoring_service.schemas import Schema
 from scoring_service.scoring import Outcome, score_records
 from scoring_service.tabular import csv_text
+from scoring_service.tabular.reading import column_name
 from scoring_service.web import wire
 from scoring_service.web.responses import (
     CSV,
@@ -77,6 +78,7 @@ def score_batch() -> Response:
     answer has.
     """
     options = _loaded(wire.BatchQuery(), request.args.to_dict() | _listed("carry"), "?")
+    options["id_column"] = column_name(options.get("id_column", "id"))
     reading = Reading(service().catalog, scratch=":memory:", **options)
     data = body(LARGEST_BATCH_BODY)
 

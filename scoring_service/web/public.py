@@ -70,9 +70,7 @@ def _opening(view: Callable[[Report], Response]) -> View:
                 "message.html", look, heading=look.say("expired_heading"), paragraphs=said
             )
             return page_response(page, 410)
-        return view(
-            Report(facts, look, here.issuer.verify_url(facts), here.standing(facts.receipt))
-        )
+        return view(here.issuer.report(facts, look))
 
     return opened
 
@@ -140,7 +138,7 @@ def verify() -> Response:
     """Check a receipt, and show what it says."""
     here = service()
     receipt = as_pasted(request.args.get("receipt", ""))
-    checked = here.public_keys.verification(receipt, here.withdrawals)
+    checked = here.public_keys.verification(receipt, here.issuer.withdrawals)
     as_json = request.accept_mimetypes.best_match([HTML, JSON]) == JSON
     status = 400 if checked.problem and (receipt or as_json) else 200
     if as_json:

@@ -22,7 +22,9 @@ from scoring_service.web.service import Service
 SETTINGS = {
     "worker_class": "gevent",  # A slow or idle client then holds a connection, not a worker.
     "worker_connections": 1000,
-    "post_request": lambda worker: gevent.sleep(0),  # Busy connections take turns.
+    "post_request": lambda worker, request, environ, answer: gevent.sleep(
+        0
+    ),  # Busy connections take turns.
     "timeout": 120,
     "preload_app": True,  # The workers share the programs' memory,
     "pre_fork": lambda arbiter, worker: gc.freeze(),  # which the collector then leaves alone.

@@ -14,8 +14,8 @@ from scoring_service.programs.presentation import Presentation
 from scoring_service.reports.issuing import Issuer
 from scoring_service.trust.bearer import Gate
 from scoring_service.trust.keyring import Keyring
-from scoring_service.trust.receipts import PublicKeys, receipt_hash
-from scoring_service.trust.withdrawals import Withdrawals, read_withdrawals
+from scoring_service.trust.receipts import PublicKeys
+from scoring_service.trust.withdrawals import read_withdrawals
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,6 @@ class Service:
     issuer: Issuer
     gate: Gate
     public_keys: PublicKeys
-    withdrawals: Withdrawals
     root: str  # the path that the public address gives the service, or nothing
 
     @classmethod
@@ -32,21 +31,18 @@ class Service:
         """Raises InputError if any program is faulty."""
         catalog = Catalog(tables)
         check_catalog(catalog)
-        issuer, public_keys = Issuer(keyring, public_url), PublicKeys.of(keyring.public_keys())
+        issuer = Issuer(keyring, public_url, read_withdrawals(tables))
+        public_keys = PublicKeys.of(keyring.public_keys())
         root = urlsplit(issuer.public_url).path
-        return cls(catalog, issuer, Gate(keyring), public_keys, read_withdrawals(tables), root)
+        return cls(catalog, issuer, Gate(keyring), public_keys, root)
 
     @property
     def auditor(self) -> Auditor:
-        return Auditor(self.catalog, self.public_keys, self.withdrawals)
+        return Auditor(self.catalog, self.public_keys, self.issuer.withdrawals)
 
     def look_of(self, program_id: str) -> Presentation:
         program = self.catalog.get(program_id)
         return program.presentation if program else Presentation()
-
-    def standing(self, receipt: str | None) -> str | None:
-        """Withdrawn or replaced, or None for a score that stands."""
-        return self.withdrawals.get(receipt_hash(receipt)) if receipt else None
 
 
 def service() -> Service:

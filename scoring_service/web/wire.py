@@ -24,7 +24,7 @@ class BatchQuery(Schema):
     date_order = fields.String(
         validate=one_of("dmy", "mdy"), **_about("How to read a date such as 03/11/2026.")
     )
-    id_column = fields.String(**_about("The column of records' ids, in lower case, if not `id`."))
+    id_column = fields.String(**_about("The column of records' ids, if not `id`."))
     sheet = fields.String(**_about("The sheet, where a workbook has several with records."))
     carry = fields.List(fields.String(), **_about("A column of your own that looks like an item."))
 
