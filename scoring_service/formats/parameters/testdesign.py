@@ -13,7 +13,7 @@ from scoring_service.tabular.reading import EMPTY, column_name
 LOGISTIC = {"1pl": "b", "2pl": "ab", "3pl": "abc"}
 POLYTOMOUS = {"pc": "gpcm", "gpc": "gpcm", "gr": "grm"}
 RESERVED = ("item", "model", "a", "b", "c", "d", "status", "block", "overlap", "options")
-_IN = re.compile(r"\s*%in%\s*c\(([^()]*)\)")
+_IN = re.compile(r"%in%\s*c\(([^()]*)\)")
 _PLAIN = re.compile(r"[\w. ]+(==|!=|>=|<=|>|<|=)[^=<>!()&%]+")
 
 
@@ -89,7 +89,7 @@ def _constraints(cells: dict[str, str], name: str, place: str, imported: Importe
         return [row | {"counts": "items_per_stimulus"}]
     if re.fullmatch(r"[\w.]+", condition):  # A bare attribute bounds each of its values.
         column = _column(condition)
-        values = sorted({thing[column] for thing in things if column in thing})
+        values = sorted({str(thing[column]) for thing in things if column in thing})
         return [row | {"constraint": f"{name}.{v}", "where": f"{column}={v}"} for v in values]
 
     condition = re.sub(r"(!?)is\.na\(([\w.]+)\)", lambda m: f'{m[2]}{m[1] or "="}=""', condition)
@@ -108,7 +108,7 @@ def _constraints(cells: dict[str, str], name: str, place: str, imported: Importe
     if kind in ("number", "count"):
         imported.length = (
             int(row["max"])
-            if on_items and not condition and row["max"].isdecimal()
+            if on_items and not condition and re.fullmatch("[0-9]{1,9}", row["max"])
             else imported.length
         )
         return [row]

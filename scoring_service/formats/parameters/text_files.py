@@ -1,5 +1,6 @@
 """The parameter files that BILOG-MG, PARSCALE, flexMIRT and Winsteps write."""
 
+import csv
 import math
 import re
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import Any
 from scoring_service.errors import Fault, InputError, quoted
 from scoring_service.formats.parameters.imported import Choices, Imported, item_row
 from scoring_service.tabular import read_text
-from scoring_service.tabular.reading import cells_in
+from scoring_service.tabular.reading import SEPARATORS, cells_in
 
 PARSCALE_GRADED = 3  # its model code
 WINSTEPS_UNMEASURED = (-3, -2, -1, 0)  # deleted, without responses, or with an extreme score
@@ -22,7 +23,7 @@ def _at(path: Path, number: int, kind: str) -> Iterator[None]:
     """A line that does not parse is a fault at that line."""
     try:
         yield
-    except (ValueError, LookupError, ArithmeticError, StopIteration) as error:
+    except (ValueError, LookupError, ArithmeticError, StopIteration, csv.Error) as error:
         said = (
             str(error)
             if isinstance(error, Unsupported)
@@ -131,6 +132,8 @@ def read_flexmirt(path: Path, _: Choices) -> Imported:
 
 
 def _flexmirt_item(name: str, model: int, count: int, values: list[float]) -> dict[str, Any]:
+    if not 2 <= count <= len(values):
+        raise ValueError(count)
     if model == 1:
         logit, intercept, a = values
         return item_row(name, "3pl", a=a, b=-intercept / a, c=1 / (1 + math.exp(-logit)))
@@ -168,22 +171,26 @@ def read_winsteps(path: Path, _: Choices) -> Imported:
     """IFILE, as text or CSV, with its headings."""
     pool, notes = [], []
     names: list[str] = []
+    separator = ""  # none where the columns are aligned with spaces
     for number, line in _lines(path):
         with _at(path, number, "Winsteps's IFILE, with its headings,"):
-            is_csv = len(cells := cells_in(line.lstrip('; "') if not names else line)) > 5
-            words = [
-                word.strip('"; ')
-                for word in (cells if is_csv else line.lstrip("; ").split(None, len(names) - 1))
-            ]
+            text = line.lstrip("; ")
+            if not names:
+                separator = max(SEPARATORS, key=text.count) if len(cells_in(text)) > 2 else ""
+            cells = (
+                next(csv.reader([text], delimiter=separator, skipinitialspace=True), [""])
+                if separator
+                else text.split(None, len(names) - 1)
+            )
+            words = [word.strip('"; ') for word in cells] or [""]
             if not names and "MEASURE" in words:
                 names = words
             if not words[0].isdecimal():
                 continue
             row = dict(zip(names, words, strict=False))
-            name, status = (
-                row.get("NAME") or row["ENTRY"],
-                float(row.get("ST") or row.get("STATUS") or 1),
-            )
+            name = row.get("NAME") or row["ENTRY"]
+            row = {column: cell.replace(",", ".") for column, cell in row.items()}
+            status = float(row.get("ST") or row.get("STATUS") or 1)
             if float(row.get("SCORE", 0)) > float(row.get("COUNT", math.inf)):
                 raise Unsupported(
                     f"Item {quoted(name)} is polytomous, and IFILE lacks its steps. Write pool.csv from SFILE."
