@@ -9,8 +9,9 @@ import arro3.io
 import openpyxl
 import pytest
 
-from scoring_service import score
+from scoring_service import InputError, load_program, score
 from scoring_service.formats.xml_results import xml_entry
+from scoring_service.trust.withdrawals import read_withdrawals
 from tests.programs import (
     EXAMPLE_POOL,
     EXAMPLE_REFERENCE,
@@ -20,6 +21,7 @@ from tests.programs import (
     published,
     read_csv,
     record_of,
+    write_program,
 )
 
 POOL = [item | {"key": key} for item, key in zip(EXAMPLE_POOL, "ABCDA", strict=True)]
@@ -71,7 +73,7 @@ def as_xlsx(*sheets):
 
 
 def as_parquet(columns):
-    kinds = {str: "string", float: "float64", int: "int64"}
+    kinds = {str: "string", float: "float64", int: "int64", bytes: "binary"}
     arrays = {
         k: arro3.core.Array([v], getattr(arro3.core.DataType, kinds.get(type(v), "int64"))())
         for k, v in columns.items()
@@ -99,6 +101,9 @@ SAVED = {
     "title and gaps": "Results, term 1\n\n" + WIDE.replace("\n", "\n,,,,,,,,\n\n"),
     "NA and 1.0": WIDE.replace(",0,,1", ",0.0,NA,1.0"),
     "answers": WIDE.replace("1,0,,1,1", "a,*,, D,A"),
+    "a remark of two lines": WIDE.replace("room", "room,remark").replace(
+        "north", 'north,"late,\nby bus, again"'
+    ),
     "omitted": WIDE.replace(",0,", ",Omitted,"),
     **{
         day: WIDE.replace("2026-11-23", day)
@@ -112,6 +117,15 @@ SAVED = {
     .replace("I4,1", "I4,A")
     .replace("I1,0", "I1,C"),
     "xlsx": as_xlsx([["Notes"]], SHEET),
+    "parquet with unmarked text": as_parquet(
+        dict(
+            zip(
+                HEADER,
+                [b"007", "José".encode(), "2026-11-23", "north", 1, 0, None, 1, 1],
+                strict=True,
+            )
+        )
+    ),
     "parquet": as_parquet(
         dict(zip(HEADER, ["007", "José", "2026-11-23", "north", 1, 0.0, None, 1, 1], strict=True))
     ),
@@ -185,6 +199,57 @@ def test_what_is_ambiguous_is_named_and_an_option_settles_it(scoring, content, s
 )
 def test_a_faulty_file_is_never_misread(scoring, content, said, status):
     assert said in scoring(content, status=status).stderr
+
+
+@pytest.mark.parametrize("end", ["", '"late'], ids=["never closed", "closed by another"])
+def test_a_stray_quotation_mark_never_swallows_records(scoring, end):
+    text = f'id,I0,I1,I3,I4,remark\na,1,0,1,1,"late\nb,1,1,1,1,\nc,0,0,1,1,{end}\n'
+
+    assert "row 2: Has a cell that takes in the rows below" in scoring(text, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "day"), [([], "2026-11-03"), (["--date-order", "mdy"], "2026-03-11")]
+)
+def test_dots_put_the_day_first_unless_the_user_says_otherwise(scoring, tmp_path, options, day):
+    scoring(WIDE.replace("2026-11-23", "03.11.2026"), "-o", tmp_path / "out.csv", *options)
+
+    assert read_csv(tmp_path / "out.csv")[0]["taken_on"] == day
+
+
+@pytest.mark.parametrize("cell", ["031126", "031126 10:00", "46349"])
+def test_a_bare_number_is_not_guessed_to_be_a_date(scoring, cell):
+    assert "Write it as 2026-11-03" in scoring(WIDE.replace("2026-11-23", cell), status=1).stderr
+
+
+def test_a_programs_tables_may_have_remarks_and_grouped_thousands(tmp_path):
+    write_program(tmp_path, POOL, EXAMPLE_REFERENCE)
+    (tmp_path / "scale.csv").write_text("raw;scaled\n0;200,5\n8;1\u00a0600\n", "utf-8")
+    (tmp_path / "constraints.csv").write_text("constraint,where,max,Comments\nhard,b>0,2,agreed\n")
+
+    program = load_program(tmp_path)
+
+    assert program.scale.scaled.tolist() == [200.5, 1600]
+    assert program.blueprint.constraints[0].high == 2
+
+
+@pytest.mark.parametrize("last", ["Total,1.5", "Mean,0.75"])
+def test_a_summary_row_is_no_item(tmp_path, last):
+    write_program(tmp_path, POOL, [{"item": "r", "b": 0}], length=2)
+    (tmp_path / "pool.csv").write_text("item,b\np,0.5\nq,1\nmean,-2\n")
+    assert len(load_program(tmp_path).items) == 3
+
+    (tmp_path / "pool.csv").write_text(f"item,b\np,0.5\nq,1\n{last}\n")
+    with pytest.raises(InputError, match=r"row 4: .* sums up the rows above"):
+        load_program(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["Withdrawn.xlsx", "withdrawn.csv.txt", "withdrawals.csv"])
+def test_a_misnamed_list_of_withdrawals_is_not_passed_over(tmp_path, name):
+    (tmp_path / name).write_text("receipt_hash\n")
+
+    with pytest.raises(InputError, match=r"Save it as withdrawn\.csv"):
+        read_withdrawals(tmp_path)
 
 
 def test_numeric_keys_make_numbers_ambiguous(cli, tmp_path):

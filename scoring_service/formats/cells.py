@@ -76,7 +76,7 @@ class CellReader:
         return {"score": number}
 
     def _day(self, cell: str) -> str:
-        days = _readings(cell)
+        days = _readings(cell, self.reading.date_order)
         if not days:
             raise CellError(f"{quoted(cell)} is not a whole date. Write it as 2026-11-03.")
         if day := days.get("any") or days.get(self._date_order or ""):
@@ -91,7 +91,7 @@ def _whole(number: float) -> float:
     return int(number) if number.is_integer() else number
 
 
-def _readings(cell: str) -> dict[str, str]:
+def _readings(cell: str, declared: str | None = None) -> dict[str, str]:
     """The ISO date under each order that fits, or under "any" where the order is plain."""
     from dateutil import parser
 
@@ -105,14 +105,17 @@ def _readings(cell: str) -> dict[str, str]:
             raise ValueError(cell)
         return first
 
+    if re.fullmatch(r"\d{1,7}([ T]\d+:.*)?", cell):  # 031126 fits three orders.
+        return {}
     try:
         by_month = read()
         plain = _YEAR_FIRST.match(cell) or re.search("[A-Za-z]{3}", cell)
         by_day = by_month if plain else read(dayfirst=True)
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError):
         return {}
     days = {"dmy": by_day.date().isoformat(), "mdy": by_month.date().isoformat()}
-    if plain or by_day.day == by_day.month or re.match(r"\d+\.\d+\.", cell):
+    day_first = declared != "mdy" and re.match(r"\d+\.\d+\.", cell)  # as dots nearly always mean
+    if plain or by_day.day == by_day.month or day_first:
         return {"any": days["dmy"]}
     if by_day != by_month:
         return days

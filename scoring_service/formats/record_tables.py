@@ -3,7 +3,7 @@
 import itertools
 import pickle
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import cache
 from typing import Any
@@ -12,6 +12,7 @@ from scoring_service.errors import Fault, InputError, nearest, quoted
 from scoring_service.formats.cells import CellError, CellReader
 from scoring_service.formats.entries import Entry, Reading
 from scoring_service.programs import Program
+from scoring_service.programs.items import LARGEST_POOL
 from scoring_service.tabular import Row, Table
 from scoring_service.tabular.reading import EMPTY, ROWS_SAMPLED, column_name
 
@@ -24,6 +25,8 @@ FIELD_COLUMNS = {
     "candidate_name": ("candidate_name", "candidate.name", "name"),
 }
 RESPONSE_COLUMNS = ("item", "score", "answer", "status", "position", "instance_seed")
+MOST_COLUMNS_NAMED = 50
+MOST_ROWS_OF_RECORD = LARGEST_POOL  # A long table may list the items that were not given too.
 
 
 def table_entries(table: Table, reading: Reading) -> Iterator[Entry]:
@@ -110,9 +113,9 @@ class Wide(_Layout):
         if "program" in self.fields and not self.reading.only:
             others = [index for index in others if not self._is_any_item(index)]
         absent = [item.id for column, item in ids.items() if column not in self.at]
-        if faults := [
-            fault for index in others if (fault := self._suspect(index, program, absent))
-        ]:
+        shapes = {_shape(item.id) for item in program.items}
+        suspects = (self._suspect(index, program, absent, shapes) for index in others)
+        if faults := list(itertools.islice(filter(None, suspects), MOST_COLUMNS_NAMED)):
             raise InputError(*faults)
         return items, others
 
@@ -120,12 +123,14 @@ class Wide(_Layout):
         name = self.table.header[index].casefold()
         return any(name in program.item_spellings for program in self.reading.programs.values())
 
-    def _suspect(self, index: int, program: Program, absent: list[str]) -> Fault | None:
+    def _suspect(
+        self, index: int, program: Program, absent: list[str], shapes: set[str]
+    ) -> Fault | None:
         """A misspelt item's column must never pass as one of the user's own."""
         name = self.table.header[index]
         if column_name(name) in map(column_name, self.reading.carry):
             return None
-        like_an_id = _shape(name) in {_shape(item.id) for item in program.items}
+        like_an_id = _shape(name) in shapes
         meant = nearest(name, absent)
         values = {row.cells[index] for row in self.sample} - EMPTY
         # Where all tests have one length, a lost column shows as a short record anyway.
@@ -213,7 +218,10 @@ class Long(_Layout):
             store.execute("CREATE TABLE runs (record TEXT, content BLOB)")
             store.executemany(
                 "INSERT INTO runs VALUES (?, ?)",
-                ((key, pickle.dumps(list(map(tuple, run)))) for key, run in runs),
+                (
+                    (key, pickle.dumps(list(map(tuple, self._of_one_record(run)))))
+                    for key, run in runs
+                ),
             )
             store.execute("CREATE INDEX by_record ON runs (record)")
             records = "SELECT record FROM runs GROUP BY record ORDER BY min(rowid)"
@@ -221,7 +229,16 @@ class Long(_Layout):
                 found = store.execute(
                     "SELECT content FROM runs WHERE record = ? ORDER BY rowid", key
                 )
-                yield [Row(*row) for (content,) in found for row in pickle.loads(content)]
+                yield self._of_one_record(
+                    Row(*row) for (content,) in found for row in pickle.loads(content)
+                )
+
+    def _of_one_record(self, rows: Iterable[Row]) -> list[Row]:
+        held = list(itertools.islice(rows, MOST_ROWS_OF_RECORD + 1))
+        if len(held) > MOST_ROWS_OF_RECORD:
+            said = f"Over {MOST_ROWS_OF_RECORD:,} rows have this id. Give each record its own."
+            raise InputError(self.fault(held[0], self.fields["id"], said))
+        return held
 
     def _entry(self, rows: list[Row], others: list[int]) -> Entry:
         faults = [Fault(self.table.place(row), row.problem) for row in rows if row.problem]

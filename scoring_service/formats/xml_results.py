@@ -14,6 +14,7 @@ from scoring_service.errors import Fault
 from scoring_service.formats.entries import Entry
 
 LARGEST_DOCUMENT = 20_000_000  # bytes
+MOST_TAGS = 500_000  # A hundred for each response of the longest record.
 BUILT_IN = ("numattempts", "num_attempts", "duration")  # responses that are not answers
 
 
@@ -25,6 +26,8 @@ def xml_entry(stream: BinaryIO, name: str) -> Entry:
 
     if len(data := stream.read(LARGEST_DOCUMENT + 1)) > LARGEST_DOCUMENT:
         return refused(f"Is over {LARGEST_DOCUMENT // 10**6} MB. Give each test a file of its own.")
+    if data.count(b"<") > MOST_TAGS:
+        return refused(f"Has over {MOST_TAGS:,} tags. Give each test a file of its own.")
     try:
         root = fromstring(data.lstrip(b" \t\r\n"))
     except DefusedXmlException:
@@ -48,7 +51,7 @@ def xml_entries(archive: ZipFile, name: str) -> Iterator[Entry]:
             try:
                 with archive.open(member) as stream:
                     yield xml_entry(stream, f"{name}/{member}")  # type: ignore[arg-type]
-            except (BadZipFile, ZlibError, RuntimeError, EOFError, OSError):
+            except (BadZipFile, ZlibError, RuntimeError, EOFError, OSError, ValueError):
                 yield Entry(
                     name, {}, (Fault(f"{name}/{member}", "Is damaged or encrypted. Zip it again."),)
                 )

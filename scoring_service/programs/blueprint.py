@@ -16,6 +16,7 @@ from scoring_service.tabular.reading import EMPTY, column_name
 
 ITEMS, STIMULI, PER_STIMULUS = COUNTS = ("items", "stimuli", "items_per_stimulus")
 COLUMNS = ("constraint", "counts", "where", "min", "max", "weight")
+OWN_COLUMNS = ("note", "description", "comment", "remark")  # the user's, which are not read
 MOST_CONSTRAINTS = 1000
 LIGHTEST, HEAVIEST = 0.01, 100
 
@@ -130,7 +131,7 @@ def _read_constraints(
     table: Table, items: Counted, stimuli: Counted, faults: list[Fault]
 ) -> dict[str, Constraint]:
     for column in table.columns:
-        if column not in (*COLUMNS, "note", "notes", "description"):
+        if column not in COLUMNS and column.removesuffix("s") not in OWN_COLUMNS:
             faults.append(
                 Fault(table.place(column=column), f"Is not known. {suggestion(column, COLUMNS)}")
             )

@@ -21,6 +21,7 @@ OTHER_NAMES = {
     "d": ("u", "upper_asymptote"),
 }
 NAME_COLUMNS = ("item", "stimulus", "block", "overlap", "key")
+SUMMARIES = ("total", "totals", "sum", "mean", "average")
 LEAST_SLOPE, GREATEST_SLOPE = 0.001, 50  # scaling constant included
 FARTHEST_DIFFICULTY = 100
 MOST_STEPS = 30
@@ -83,7 +84,24 @@ def read_items(path: Path, constant: float, theta_limit: float, faults: list[Fau
             reader.fault("item", f"is also in row {earlier.row}. Give each item one row.")
         elif item.id:
             items[item.id.casefold()] = item
-    return ItemFile(table.name, table.columns, list(items.values()))
+    found = list(items.values())
+    if _ends_in_summary(found):
+        said = f"{quoted(found[-1].id)} sums up the rows above it, and is no item. Delete the row."
+        faults.append(Fault(f"{table.name}, row {found[-1].row}", said))
+    return ItemFile(table.name, table.columns, found)
+
+
+def _ends_in_summary(items: list[PoolItem]) -> bool:
+    """A spreadsheet's last row of totals or means can look like a sound item."""
+    if len(items) < 3 or items[-1].id.casefold() not in SUMMARIES:
+        return False
+    for name in ("a", "b"):  # An import keeps the slope as it was, but may work out b.
+        values = [cell for item in items if isinstance(cell := item.cells.get(name), float)]
+        if len(set(values)) > 1 and name in items[-1].cells:
+            *above, last = values
+            if min(abs(last - sum(above) / n) for n in (1, len(above))) <= 0.005:
+                return True
+    return False
 
 
 def cells_of(table: Table, row: Row) -> dict[str, str]:

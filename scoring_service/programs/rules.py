@@ -34,7 +34,7 @@ class Number(fields.Float):
     ) -> float:
         if type(value) not in (int, float) or value != value:
             raise ValidationError(f"{quoted(value)} is not a number. Write one without quotes.")
-        return float(value)
+        return float(min(max(value, -1e300), 1e300))  # A whole number can be past any float.
 
 
 class Count(fields.Integer):

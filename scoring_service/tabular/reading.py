@@ -7,21 +7,27 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from scoring_service.errors import Fault, InputError, quoted
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 T = TypeVar("T")
 
 SEPARATORS = ",;\t|"
 ROWS_ABOVE_HEADER = 50
 ROWS_SAMPLED = 1000  # to learn whether a comma is the decimal mark
+MOST_COLUMNS = 20_000  # A spreadsheet holds 16,384.
+MOST_FAULTS = 1000  # after which the rest of a table goes unread
 EMPTY = frozenset({"", "NA", "N/A", "#N/A", "NaN", "NULL", "n/a", "nan", "null"})
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # 1,234: a fraction or a thousand?
 _FRACTION = re.compile(r"[+-]?\d*([.,])\d+([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., \u00a0\u202f'])\d{3}(\1\d{3})*((?!\1)[.,]\d+)")
+_SPACED = re.compile(r"[+-]?[1-9]\d{0,2}([\u00a0\u202f])\d{3}(\1\d{3})*")  # by a spreadsheet
 
 
 class Row(NamedTuple):
@@ -44,7 +50,12 @@ class Table:
 
     def sound_rows(self, faults: list[Fault]) -> Iterator[Row]:
         """The rows that have no problem. The others are added to `faults`."""
+        n_earlier = len(faults)
         for row in self.rows:
+            if len(faults) - n_earlier >= MOST_FAULTS:
+                said = f"Is not read from here on. Correct the {MOST_FAULTS:,} faults above first."
+                faults.append(Fault(self.place(row), said))
+                return
             if row.problem:
                 faults.append(Fault(self.place(row), row.problem))
             else:
@@ -58,7 +69,7 @@ class Table:
                 f"{quoted(cell)} could be a fraction or thousands. "
                 "Use one decimal mark throughout, and no thousands separator."
             )
-        if grouped := _GROUPED.fullmatch(text):
+        if grouped := _GROUPED.fullmatch(text) or _SPACED.fullmatch(text):
             text = text.replace(grouped[1], "")
         text = text.replace(",", ".")
         if not _NUMBER.fullmatch(text) or not math.isfinite(value := float(text)):
@@ -111,6 +122,9 @@ def _table(
     cells: Iterator[tuple[int, list[str]]], name: str, separator: str, row_labels: str
 ) -> Table:
     number, first = next(cells)
+    if len(first) > MOST_COLUMNS:
+        said = f"Has over {MOST_COLUMNS:,} columns. Delete some, or give each response a row."
+        raise InputError(Fault(f"{name}, row {number}", said))
     header = [cell.strip() for cell in first]
     header[0] = header[0] or row_labels
     columns = [column_name(cell) for cell in header]
@@ -135,16 +149,28 @@ def column_name(cell: str) -> str:
     return "_".join(cell.strip().strip('"').casefold().split())
 
 
-def _numbered(
-    reader: Iterator[list[str]], name: str, first: int
-) -> Iterator[tuple[int, list[str]]]:
-    number = first - 1
+def _numbered(reader: "Reader", name: str, first: int) -> Iterator[tuple[int, list[str]]]:
+    number, n_lines = first - 1, 0
+    remedy = "Look for a quotation mark that is not closed."
     try:
         for number, cells in enumerate(reader, first):
+            if reader.line_num > n_lines + 1 and _holds_rows(cells, reader.dialect.delimiter):
+                said = f"Has a cell that takes in the rows below it. {remedy}"
+                raise InputError(Fault(f"{name}, row {number}", said))
+            n_lines = reader.line_num
             yield number, cells
     except csv.Error as error:
-        message = f"Cannot be read ({error}). Look for a quotation mark that is not closed."
+        message = f"Cannot be read ({error}). {remedy}"
         raise InputError(Fault(f"{name}, row {number + 1}", message)) from error
+
+
+def _holds_rows(cells: list[str], separator: str) -> bool:
+    """Whether each further line of some cell has as many separators as the row itself."""
+    further = ([line for line in cell.splitlines()[1:] if line] for cell in cells)
+    return any(
+        lines and all(line.count(separator) >= len(cells) - 1 for line in lines)
+        for lines in further
+    )
 
 
 def _rows(cells: Iterator[tuple[int, list[str]]], columns: list[str]) -> Iterator[Row]:

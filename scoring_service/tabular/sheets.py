@@ -1,6 +1,8 @@
 """Workbooks and Parquet files, read as rows of text like any other table."""
 
+import io
 import re
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
@@ -18,6 +20,13 @@ ALWAYS_ALLOWED = 5_000_000  # bytes
 LARGEST_HELD = 200_000_000  # bytes of a workbook's parts that are read whole
 LARGEST_SHEET = 4_000_000_000
 
+_READ_THROUGH = """\
+import io, sys, arro3.io
+file = sys.stdin.buffer
+for batch in arro3.io.read_parquet(file if file.seekable() else io.BytesIO(file.read())):
+    pass
+"""
+
 
 def open_archive(stream: BinaryIO, name: str) -> "ZipFile":
     """A zip that will not swell past reason. A member cannot outgrow the size it declares."""
@@ -27,6 +36,9 @@ def open_archive(stream: BinaryIO, name: str) -> "ZipFile":
         archive = zipfile.ZipFile(stream)
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise InputError(Fault(name, "Is damaged or cut short. Save or copy it again.")) from None
+    methods = {member.compress_type for member in archive.infolist()}
+    if methods - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:  # Others unpack without a bound.
+        raise InputError(Fault(name, "Is compressed in an unusual way. Zip it again with Deflate."))
     sizes = [(member.file_size, "worksheets/" in member.filename) for member in archive.infolist()]
     allowed = min(LARGEST_SHEET, ALWAYS_ALLOWED + GREATEST_EXPANSION * stream.seek(0, 2))
     if sum(size for size, _ in sizes) > allowed or any(
@@ -90,7 +102,23 @@ def _text(value: Any) -> str:
         return "" if value != value else str(int(value)) if value.is_integer() else repr(value)
     if isinstance(value, date):
         return (value.date() if isinstance(value, datetime) else value).isoformat()
+    if isinstance(value, bytes):  # Some writers of Parquet do not mark text as text.
+        return value.decode(errors="backslashreplace")
     return "" if value is None else str(value)
+
+
+def _try_parquet(stream: BinaryIO) -> None:
+    """Read it in a process of its own first: on some damage the library aborts the process."""
+    import subprocess
+
+    given: Any = (
+        {"input": stream.getvalue()} if isinstance(stream, io.BytesIO) else {"stdin": stream}
+    )
+    subprocess.run(
+        [sys.executable, "-P", "-c", _READ_THROUGH], capture_output=True, check=True, **given
+    )
+    stream.seek(0, io.SEEK_END)  # The child moved the file's position under our buffer.
+    stream.seek(0)
 
 
 def read_parquet(stream: BinaryIO, name: str, required: Sequence[str]) -> Table:
@@ -98,6 +126,7 @@ def read_parquet(stream: BinaryIO, name: str, required: Sequence[str]) -> Table:
 
     def rows() -> Iterator[list[str]]:
         try:
+            _try_parquet(stream)
             reader = arro3.io.read_parquet(stream)
             yield reader.schema.names
             for batch in reader:
