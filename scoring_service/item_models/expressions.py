@@ -59,6 +59,8 @@ def compile_expression(source: str, names: Collection[str]) -> Expression:
             return work(values)
         except ZeroDivisionError:
             raise ModelError(f"{quoted(source)} divides by zero. Add a constraint.") from None
+        except RecursionError:
+            raise ModelError(f"{quoted(source)} is nested too deeply. Simplify it.") from None
         except (TypeError, ValueError):
             raise ModelError(f"{quoted(source)} gives a function the wrong arguments.") from None
 
@@ -72,6 +74,7 @@ class _Compiler:
     def compile(self, node: ast.expr) -> Expression:
         match node:
             case ast.Constant(value=bool() | str() as constant):
+                str(constant).encode()  # Refuses half of a character, such as '\ud800'.
                 return lambda _: constant
             case ast.Constant(value=int() | float()):
                 exact = self.literal(node)

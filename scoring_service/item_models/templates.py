@@ -33,10 +33,11 @@ STYLING = (
 )
 LONGEST = 20_000  # characters, of a template
 LONGEST_OUTPUT = 100_000
+MOST_SLOTS = 500
 DEEPEST = 40
 
 _SLOT = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
-_MARK = re.compile("\ue000(\\d+)\ue001")
+_MARK = re.compile("\ue000([0-9]{1,3})\ue001")
 _ENTITY = re.compile(r"&\w+;")
 _STYLE_VALUE = re.compile(r"[#\w .,%-]*", re.ASCII)
 
@@ -46,6 +47,8 @@ def compile_template(source: str, names: Collection[str], paragraphs: bool = Fal
     if len(source) > LONGEST or "\ue000" in source:
         raise ModelError(f"Has over {LONGEST:,} characters, or a private-use one. Shorten it.")
     pieces = _SLOT.split(source.strip())
+    if len(pieces) // 2 > MOST_SLOTS:
+        raise ModelError(f"Has over {MOST_SLOTS} expressions. Use fewer.")
     slots = [compile_expression(one, names) for one in pieces[1::2]]
     if any("{{" in one for one in pieces[::2]):
         raise ModelError("Has a {{ that is not closed. Add its }}.")
