@@ -39,6 +39,8 @@ def bulk(folder: Path, seed: int) -> None:
         work = Workload(folder, seed, **shape)
         ours = partial(score_arrays, work.program, work.items, work.scores)
         _compare("`score_arrays`, three scores; mirt's MLE", work, ours, "mle", "ML", 10)
+        if not shape:
+            _compare("the same; mirt with the whole pool", work, ours, "mle", "ML", 10, False)
 
 
 def estimators(folder: Path, seed: int) -> None:
@@ -50,8 +52,16 @@ def estimators(folder: Path, seed: int) -> None:
         _compare(f"{theirs}; mirt's", work, ours, name, theirs, goal)
 
 
-def _compare(job: str, work: Workload, ours: partial, name: str, method: str, goal: float) -> None:
-    peer = Peer(work, 1000 if method == "WLE" else 20_000)
+def _compare(
+    job: str,
+    work: Workload,
+    ours: partial,
+    name: str,
+    method: str,
+    goal: float,
+    trimmed: bool = True,
+) -> None:
+    peer = Peer(work, 1000 if method == "WLE" else 20_000, trimmed)
     same = agreement(ours()[f"{name}_theta"], peer.theta(method), 0.01)
     mine, theirs = best(ours, partial(peer.theta, method))
     row(job, work, mine / work.records, theirs / peer.records, goal, same)

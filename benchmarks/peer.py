@@ -8,6 +8,7 @@ from mirt.models import GeneralizedPartialCredit, MixedItemModel, ThreeParameter
 from benchmarks.workloads import D, Workload
 
 MOST_CELLS = 10_000_000  # It takes a cell for every item used, so it gets fewer records.
+EAP_NODES = 121  # The fewest that bring it within 0.001 of the integral. Its default is 49.
 
 
 def three_pl(parameters: np.ndarray) -> ThreeParameterLogistic:
@@ -19,10 +20,13 @@ def three_pl(parameters: np.ndarray) -> ThreeParameterLogistic:
 
 
 class Peer:
-    """Its model holds only the items that the records use, and building it is not timed."""
+    """Its time grows with its model, so `trimmed` drops the items that no record uses.
 
-    def __init__(self, work: Workload, most: int = 20_000) -> None:
-        self.work, used = work, np.unique(work.items[:most])
+    Neither building the model nor spreading the responses into its matrix is timed.
+    """
+
+    def __init__(self, work: Workload, most: int = 20_000, trimmed: bool = True) -> None:
+        used = np.unique(work.items[:most]) if trimmed else np.arange(work.pool)
         self.records = min(work.records, most, MOST_CELLS // len(used))
         self.responses = np.full((self.records, len(used)), -1)
         columns = np.searchsorted(used, work.items[: self.records])
@@ -41,7 +45,9 @@ class Peer:
             self.model._is_fitted = True
 
     def theta(self, method: str) -> np.ndarray:
-        return mirt.fscores(self.model, self.responses, method=method).theta.ravel()
+        return mirt.fscores(
+            self.model, self.responses, method=method, n_quadpts=EAP_NODES
+        ).theta.ravel()
 
 
 class OneTest:

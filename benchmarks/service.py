@@ -90,21 +90,28 @@ def http(folder: Path, seed: int) -> None:
     with Bench(folder, demo_tables()) as bench:
         ours, echo = bench.ours, bench.echo()
 
-        def beside_echo(path: str, length: int) -> Load:
+        def beside_echo(path: str, length: int, clients: int = CONNECTIONS) -> Load:
             body = json.dumps(record | {"responses": record["responses"][:length]})
-            mine, bare = (bench.load(server, path, body) for server in (ours, echo))
-            about = f"{length} items; {mine.latency}"
+            mine, bare = (bench.load(server, path, body, 2, clients) for server in (ours, echo))
+            about = f"{length} items, {clients} at once; {mine.latency}"
             row(f"`POST {path}`; a Flask echo", about, mine.seconds, bare.seconds, 0.5)
             return mine
 
         page = json.loads(ours.request("/v1/scores", record, bench.headers)[1])["links"]["page"]
-        single = beside_echo("/v1/scores", 30)
+        beside_echo("/v1/scores", 30)
+        single = beside_echo("/v1/scores", 30, clients=1)
         for length in (0, 15, 29):
             beside_echo("/v1/next-item", length)
         before = _busy(ours)
         assert ours.request("/v1/scores/batch", lines * 10, bench.headers)[1].count(b"\n") == 10_000
         each = (_busy(ours) - before) / 10_000
-        row("`POST /v1/scores/batch`; `/v1/scores`", "a record of 10,000", each, single.seconds, 5)
+        row(
+            "`POST /v1/scores/batch`; `/v1/scores`, 1 at once",
+            "a record of 10,000",
+            each,
+            single.seconds,
+            5,
+        )
         for job, end in [("the candidate's page", ""), ("the candidate's PDF", "/report.pdf")]:
             load = bench.load(ours, page.removeprefix(ours.url) + end)
             row(job, load.latency, load.seconds)

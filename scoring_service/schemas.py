@@ -1,5 +1,6 @@
 """The marshmallow base that records, program rules and item models share."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +14,8 @@ from scoring_service.tabular import read_text
 
 MOST_UNKNOWN = 20
 LARGEST_TOML = 500_000
+# tomllib's memory grows as the square of a dotted key's length.
+_DEEP_KEY = re.compile(r"""(\.[ \t]*("(\\.|[^"\\\n])*+"|'[^'\n]*+'|[\w-]++)[ \t]*){100}""")
 
 
 class Schema(marshmallow.Schema):
@@ -27,7 +30,7 @@ class Schema(marshmallow.Schema):
         messages = error.messages
         if not isinstance(messages, dict):
             return
-        known = [field.data_key or name for name, field in self.load_fields.items()]
+        known = [field.data_key or name for name, field in self.declared_fields.items()]
         unknown = [key for key, said in messages.items() if said == ["unknown"]]
         for key in unknown[:MOST_UNKNOWN]:
             messages[key] = [f"{quoted(key)} is not known here. {suggestion(str(key), known)}"]
@@ -69,7 +72,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     if path.is_file() and path.stat().st_size > LARGEST_TOML:
         raise InputError(Fault(str(path), f"Is over {LARGEST_TOML // 1000} kB. Shorten it."))
     try:
-        return tomllib.loads(read_text(path))
+        if _DEEP_KEY.search(text := read_text(path)):
+            raise ValueError("a key has over 100 parts")
+        repr(data := tomllib.loads(text))  # A number too long to write in a message fails here.
+        return data
     except (ValueError, RecursionError) as error:
         raise InputError(Fault(str(path), f"Is not valid TOML: {error}.")) from error
 

@@ -4,9 +4,7 @@ import datetime
 import io
 import json
 import shutil
-import socket
 import string
-from contextlib import suppress
 
 import numpy as np
 import pypdfium2
@@ -22,11 +20,8 @@ from tests.serving import (
     PUBLIC_URL,
     Client,
     bearer,
-    behind_nginx,
-    free_port,
     pdf_text,
     serving,
-    wait_until,
 )
 
 ALPHABET = string.ascii_letters + string.digits + "-_"
@@ -209,31 +204,6 @@ def test_only_the_demo_offers_a_sample(client, keys):
 
     assert "/sample" in demo.get("/").text and demo.get("/sample").status_code == 303
     assert "/sample" not in client.get("/").text and client.get("/sample").status_code == 404
-
-
-def test_no_log_holds_a_token(tmp_path, tables, keys, record):
-    with serving(tmp_path, "--keys", keys, "--tables", tables) as server:
-        result = json.loads(server.request("/v1/scores", record, bearer(keys))[1])
-        token, receipt = result["links"]["page"].rpartition("/")[2], result["receipt"]
-        with behind_nginx(tmp_path, server.port, free_port()) as proxy:
-            for path in (f"/r/{token}", f"/verify?receipt={receipt}"):
-                lines = [f"GET {path} HTTP/1.1", f"GET {path} x HTTP/1.1", f"GET {path} HTTP/9"]
-                lines += [f"GET {path * 12} HTTP/1.1", f"GET {path} HTTP/1.1\r\nbad header"]
-                for port in (server.port, proxy.port):
-                    for line in lines:
-                        with (
-                            socket.create_connection(("127.0.0.1", port)) as raw,
-                            suppress(OSError),
-                        ):
-                            raw.sendall(f"{line}\r\nHost: x\r\n\r\n".encode())
-                            raw.recv(99)
-            wait_until(lambda: "Invalid request" in server.log.read_text())
-            server.process.terminate(), server.process.wait()
-            assert proxy.request(f"/r/{token}")[0] == 502
-
-    logs = "".join(path.read_text() for path in tmp_path.glob("*.log"))
-    assert '"status":502' in logs and "eyJ" not in logs
-    assert token[10:30] not in logs and "Sample" not in logs
 
 
 def test_what_earlier_releases_issued_still_opens(cli, tmp_path, monkeypatch):

@@ -4,9 +4,8 @@ import datetime
 import io
 import zipfile
 
-import arro3.core
-import arro3.io
 import openpyxl
+import pyarrow.parquet
 import pytest
 
 from scoring_service import InputError, load_program, score
@@ -73,12 +72,8 @@ def as_xlsx(*sheets):
 
 
 def as_parquet(columns):
-    kinds = {str: "string", float: "float64", int: "int64", bytes: "binary"}
-    arrays = {
-        k: arro3.core.Array([v], getattr(arro3.core.DataType, kinds.get(type(v), "int64"))())
-        for k, v in columns.items()
-    }
-    arro3.io.write_parquet(arro3.core.Table.from_pydict(arrays), file := io.BytesIO())
+    table = pyarrow.table({name: [value] for name, value in columns.items()})
+    pyarrow.parquet.write_table(table, file := io.BytesIO())
     return file.getvalue()
 
 
@@ -337,7 +332,13 @@ def test_results_keep_their_types_and_text_stays_text(scoring, tmp_path, suffix)
         columns = {name: values for name, *values in zip(*sheet.values, strict=True)}
         assert {cell.data_type for row in sheet for cell in row} == {"s", "n"}
     else:
-        table = arro3.io.read_parquet(out).read_all()
+        table = pyarrow.parquet.read_table(out)
         columns = {name: table[name].to_pylist() for name in table.column_names}
     assert {name: columns[name][1] for name in meta} == meta and "Is missing" in columns["error"][0]
     assert (columns["id"], columns["number_correct"]) == (["bad", "007"], [None, 0])
+
+
+def test_a_formula_that_was_never_calculated_is_no_blank(scoring):
+    book = as_xlsx([HEADER, [7, "José", None, "north", 1, 0, "=1+0", 1, 1]])
+
+    assert "'=1+0'" in scoring(book, status=1).stderr

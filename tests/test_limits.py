@@ -126,6 +126,7 @@ FILES = {
         "Has over 1,000 rows",
     ),
     "toml size": ("p/program.toml", lambda: "#" * (LARGEST_TOML + 1), "Is over 500 kB"),
+    "toml key": ("p/program.toml", lambda: "a" + ".a" * 100_000 + "=1", "over 100 parts"),
     "toml nesting": ("p/program.toml", lambda: "a = " + "[" * 100_000, "Is not valid TOML"),
 }
 

@@ -50,7 +50,13 @@ def test_an_exact_transformation_is_recovered(cli, tmp_path, method, direction):
 def test_a_drifted_item_is_pointed_out(cli, tmp_path, method):
     _, command = calibrations(tmp_path, drift=0.6)
 
-    assert json.loads(cli(*command, "--method", method).stdout)["drifted"] == ["I4"]
+    found = json.loads(cli(*command, "--method", method).stdout)
+
+    assert found["drifted"] == ["I4"]
+    clean = json.loads(cli(*calibrations(tmp_path)[1], "--method", method).stdout)
+    assert found["without_drifted"] == pytest.approx(
+        {k: clean[k] for k in found["without_drifted"]}, abs=1e-5
+    )
 
 
 def test_files_with_nothing_in_common_are_refused(cli, tmp_path):

@@ -8,8 +8,9 @@ import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -50,13 +51,16 @@ def test_logs_name_each_request_and_nothing_of_the_candidate(replica, tmp_path, 
         paths = [link, link[:-5], f"{link}/none", f"/verify?receipt={result['receipt']}"]
         assert [front.request(path)[0] for path in paths] == [200, 404, 404, 200]
         assert front.request("/v1/scores", record | {"seed": "Secret"}, token)[0] == 422
-        for port in (server.port, front.port):
-            with socket.create_connection(("127.0.0.1", port)) as raw:
-                raw.sendall(f"GET {link} HTTP/9\r\nbroken\r\n\r\n".encode())
-                assert raw.recv(20).split()[1] in (b"400", b"505")
+        endings = [" x HTTP/1.1", " HTTP/9", link * 12 + " HTTP/1.1", " HTTP/1.1\r\nbad header"]
+        for port, path, ending in product((server.port, front.port), paths, endings):
+            with socket.create_connection(("127.0.0.1", port)) as raw, suppress(OSError):
+                raw.sendall(f"GET {path}{ending}\r\nHost: x\r\n\r\n".encode())
+                raw.recv(99)
+        wait_until(lambda: "Invalid request" in server.log.read_text())
         lines = wait_until(lambda: [one for one in logged(server) if one.get("status") == 422])
         os.killpg(server.process.pid, signal.SIGKILL)
         assert front.request(link)[0] == 502
+        wait_until(lambda: '"status":502' in (tmp_path / "access.log").read_text())
 
     assert lines[0]["route"] == "POST /v1/scores"
     assert lines[0]["request_id"] in (tmp_path / "access.log").read_text()
@@ -68,13 +72,26 @@ def test_logs_name_each_request_and_nothing_of_the_candidate(replica, tmp_path, 
 def test_a_failure_is_logged_by_its_place_and_never_its_text(client, record, monkeypatch, caplog):
     from scoring_service.web.logs import JsonFormatter
 
-    monkeypatch.setattr("scoring_service.web.api.score_records", lambda *_, **__: int("Secret"))
+    monkeypatch.setattr(
+        "scoring_service.web.gathering.score_records", lambda *_, **__: int("Secret")
+    )
     answer = client.post("/v1/scores", record, headers={"X-Request-ID": 'bad "id"'})
 
     line = JsonFormatter().format(caplog.records[-1])
     assert (answer.status_code, json.loads(line)["error"]) == (500, "ValueError")
     assert json.loads(line)["request_id"] == answer.headers["X-Request-ID"] != 'bad "id"'
     assert "Secret" not in line + answer.text
+
+
+def test_requests_scored_together_each_get_their_own_result(replica, keys, demo):
+    server, token = replica(), bearer(keys)
+    records = parse_lines((demo.folder / "examples/records.jsonl").read_text()) * 5
+
+    with ThreadPoolExecutor(20) as pool:
+        answers = list(pool.map(lambda one: server.request("/v1/scores", one, token)[1], records))
+
+    for record, answer in zip(records, answers, strict=True):
+        assert score(demo, record).as_dict().items() < json.loads(answer).items()
 
 
 def test_metrics_count_every_workers_requests(replica, keys, record):
@@ -126,7 +143,7 @@ def test_a_batch_in_flight_is_finished_or_plainly_cut_off(replica, keys, record,
             return
         server.process.send_signal(ending)
         assert len(parse_lines(answer.read().decode())) == 5000
-    assert server.process.wait(60) == 0
+    assert server.process.wait(60) == 0 and "Traceback" not in server.log.read_text()
 
 
 def test_every_record_is_scored_through_deaths_and_a_rollout(

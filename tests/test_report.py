@@ -65,7 +65,7 @@ def test_the_report_tells_the_worked_example(tmp_path):
         "You answered 3 of 5 correctly. Questions with no answer (1) count as wrong.",
         "Your 3 is worth 5.048 out of 8",  # 5.05 would lead to 525.
         "520 + (5.048 − 5) × (610 − 520) = 524.32",
-        "holds for your questions only",
+        "holds for these questions only",
         "Correct 0 1 2 3 4 5 Score 200 284 424 524",
     ]:
         assert said in text

@@ -69,7 +69,12 @@ def _verdicts(sheet: Sheet, replay: Replay, audit: Audit | None) -> None:
         for name, said in verdicts.items()
     ]
     if replay.conformance.efficiency is not None:
-        pairs.append(("Information", f"{replay.conformance.efficiency:.0%} of the most available"))
+        pairs.append(
+            (
+                "Information",
+                f"{replay.conformance.efficiency:.0%} of the pool's best, content and exposure aside",
+            )
+        )
     pairs += [
         ("Finding", str(one))
         for one in (audit.findings if audit else [])

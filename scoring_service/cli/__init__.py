@@ -85,6 +85,7 @@ def main() -> None:
     try:
         commands(prog_name="scoring-service")
     finally:
+        gc.freeze()  # Nothing need be collected on the way out.
         try:
             sys.stdout.flush()
         except OSError:  # Already reported; Python would otherwise report it again at exit.

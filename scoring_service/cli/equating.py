@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from scoring_service.cli import options
-from scoring_service.cli.streams import printable, sink
+from scoring_service.cli.streams import format_of, printable, sink
 from scoring_service.errors import Fault, InputError
 
 quadrature_option = click.option(
@@ -46,6 +46,7 @@ def equate(
     from scoring_service.tabular import csv_text
 
     options.refuse_overwriting(output, form, reference)
+    format_of(output, ["csv"])
     own, other = (Pool(curves(read_form(path, constant))) for path in (form, reference))
     if method == "true_score":
         columns = dict(zip(["theta", "equated"], equate_form(own, other), strict=True))
@@ -91,6 +92,8 @@ def link(
     from scoring_service.irt import linking
     from scoring_service.irt.models import Item
 
+    format_of(output, [])
+    format_of(linked, ["csv"])
     for written in (output, linked):
         options.refuse_overwriting(written, new, old)
     items = forms.read_form(new, constant)
@@ -123,7 +126,13 @@ def link(
         {"new": a.id, "old": b.id, "gap": gap}
         for (a, b), gap in zip(pairs, gaps.tolist(), strict=True)
     ]
-    drifted = [pairs[at][0].id for at in linking.drifted(moving, fixed, solve, on_old)]
+    apart = linking.drifted(moving, fixed, solve, on_old)
+    drifted = [pairs[at][0].id for at in apart]
+    if apart:
+        kept = [
+            [item for at, item in enumerate(side) if at not in apart] for side in (moving, fixed)
+        ]
+        used["without_drifted"] = vars(solve(*kept))
     summary = {"method": method} | vars(found) | {"drifted": drifted, "common": common}
     with sink(output) as out:
         out.write(orjson.dumps(summary | used, option=orjson.OPT_APPEND_NEWLINE))
@@ -136,3 +145,8 @@ def link(
         click.echo(
             printable(f"Drifted: {', '.join(drifted)}. Consider linking without them."), err=True
         )
+    if len(drifted) > len(pairs) / 3:
+        click.echo(
+            "So many disagree that the link is not fit for use. Are they the same items?", err=True
+        )
+        raise click.exceptions.Exit(1)

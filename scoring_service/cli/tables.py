@@ -114,7 +114,7 @@ def calibrate(
     lines = [
         f"Wrote {output}. It changes the program's digest.",
         f"On {found.tests:,} fresh simulees: the greatest rate is {found.greatest_rate:.3f} for a target "
-        f"of {target:g}, {found.unused_items} items go unused, and {found.blueprint_met:.1%} of tests "
+        f"of {target:g}, {found.unused_items} items go unused, and {found.blueprint_met:.2%} of tests "
         "meet the blueprint.",
         *summary.in_words(found),
     ]
@@ -125,7 +125,9 @@ def calibrate(
             + "  (in use)" * (weight == program.cat["information_weight"])
             for weight, one in summary.trade(calibrated, seed + 1, simulees // 2).items()
         ]
-        lines.append("Calibrate again after changing the weight.")
+        lines.append(
+            f"Each row is from another {simulees // 2:,} simulees. Calibrate again after changing the weight."
+        )
     click.echo(printable("\n".join(lines)), err=str(output) == "-")
 
 

@@ -163,6 +163,9 @@ class Strings(_Layout):
                         if not forms
                         else forms.items.get(row.cells[self.at[forms.column]].casefold(), [])
                     )
+                    if forms and not form:
+                        named = quoted(row.cells[self.at[forms.column]])
+                        raise CellError(f"Its form, {named}, is not in --forms. Add it there.")
                     record["responses"] = self._responses(program, form, row.cells[at])
             except CellError as error:
                 faults.append(self.fault(row, at, str(error)))

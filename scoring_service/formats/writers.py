@@ -3,7 +3,7 @@
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from scoring_service.errors import Fault, InputError
@@ -62,28 +62,27 @@ def _xlsx(out: BinaryIO, columns: Columns, chunks: Iterator[list[list[Any]]]) ->
 
 
 def _parquet(out: BinaryIO, columns: Columns, chunks: Iterator[list[list[Any]]]) -> None:
-    from arro3.core import Array, DataType, Field, RecordBatch, RecordBatchReader, Schema
-    from arro3.io import write_parquet
+    import pyarrow as arrow
+    from pyarrow.parquet import ParquetWriter
 
     types = {
-        frozenset({bool}): DataType.bool(),
-        frozenset({int}): DataType.int64(),
-        frozenset({float}): DataType.float64(),
-        frozenset({int, float}): DataType.float64(),
+        frozenset({bool}): arrow.bool_(),
+        frozenset({int}): arrow.int64(),
+        frozenset({float}): arrow.float64(),
+        frozenset({int, float}): arrow.float64(),
     }
-    text = DataType.string()
+    text = arrow.string()
     kinds = [types.get(frozenset(met - {type(None)}), text) for met in columns.values()]
-    schema = Schema([Field(name, kind) for name, kind in zip(columns, kinds, strict=True)])
+    schema = arrow.schema(zip(columns, kinds, strict=True))
 
     def array(values: Any, kind: Any) -> Any:
-        return Array([v if v is None or kind is not text else str(v) for v in values], kind)
+        return arrow.array([v if v is None or kind is not text else str(v) for v in values], kind)
 
-    batches = (
-        RecordBatch.from_arrays(list(map(array, zip(*rows, strict=True), kinds)), schema=schema)
-        for rows in chunks
-    )
-    reader = RecordBatchReader.from_batches(schema, batches)
-    write_parquet(reader, out, compression="snappy", max_row_group_size=PARQUET_GROUP)
+    rows = chain.from_iterable(chunks)
+    with ParquetWriter(out, schema) as writer:
+        while group := list(islice(rows, PARQUET_GROUP)):
+            arrays = list(map(array, zip(*group, strict=True), kinds))
+            writer.write_table(arrow.table(arrays, schema=schema))
 
 
 KINDS: dict[str, Callable[[BinaryIO, Columns, Iterator[list[list[Any]]]], None]] = {

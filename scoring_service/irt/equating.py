@@ -17,8 +17,8 @@ class Equating:
     """Where each test's expected score meets a raw score. `Reference.score` goes on from there."""
 
     def __init__(self, grid: Grid, forms: Forms) -> None:
-        self.grid, self.forms = grid, forms
-        self._curves: Singles = scan(grid.expected, forms.indices)
+        self.grid, self.forms = grid.rough, forms
+        self._curves: Singles = scan(self.grid.expected, forms.indices)
 
     @quietly
     def solve(self, raw: Floats | Ints, tests: Ints | None = None) -> Estimates:

@@ -26,12 +26,18 @@ BLOCK_BYTES = 400_000  # What a scan gathers at once stays in the processor's ca
 class Grid:
     """Equally spaced nodes from `low` to `high`, and one more beyond each."""
 
-    def __init__(self, pool: Pool, low: float, high: float) -> None:
+    def __init__(self, pool: Pool, low: float, high: float, coarseness: float = 1) -> None:
         self.pool, self.low, self.high = pool, low, high
-        step = min(WIDEST_STEP, STEP_IN_LOGITS / pool.steepness)
+        step = coarseness * min(WIDEST_STEP, STEP_IN_LOGITS / pool.steepness)
         self.n_cells = min(int(np.ceil((high - low) / step)), MOST_NODES - 1)
         self.step = (high - low) / self.n_cells
         self.nodes = low + self.step * np.arange(-1.0, self.n_cells + 2)
+
+    @cached_property
+    def rough(self) -> "Grid":
+        """Half the nodes, over the middle. They suffice for a curve that has one root."""
+        margin = (self.high - self.low) / 7
+        return Grid(self.pool, self.low + margin, self.high - margin, coarseness=1.5)
 
     @cached_property
     def slopes(self) -> Singles:

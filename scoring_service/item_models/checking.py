@@ -12,6 +12,7 @@ from scoring_service.item_models.values import ModelError, as_json
 
 MOST_TRIED = 20_000
 LEAST_SHARE = 0.02  # of draws that must meet the constraints, for every seed to find one
+LOPSIDED = 65  # Of 100 keys, even two options do not put this many on one letter by chance.
 
 
 @dataclass
@@ -46,8 +47,11 @@ class Checked:
             lines.append(
                 flaw.problem + f" In {flaw.count:,} of them, such as: {examples}." * bool(examples)
             )
-        if len(self.key_letters) == 1:
-            lines.append(f"The key is always {min(self.key_letters)}, which candidates can learn.")
+        lines += [
+            f"The key is {letter} in {count} of 100 instances, which candidates can learn."
+            for letter, count in self.key_letters.items()
+            if count > LOPSIDED
+        ]
         return lines + ["The key was not tested: add `check` to the model."] * (
             not self.key_is_checked
         )

@@ -152,11 +152,16 @@ class ItemModel:
             raise InputError(Fault(self.place, said))
         order = list(range(len(draft.options)))
         if self.options[0].value:  # Numbers ascend, other values are shuffled, fixed options stay.
-            order = [0, *sorted(order[1:], key=lambda at: ranks[at] % 2**26)[: self.n_shown - 1]]
             found: list[Any] = [value for value, _ in draft.options]
-            order.sort(
-                key=(found if all(isinstance(v, Fraction) for v in found) else ranks).__getitem__
-            )
+            places = found if all(isinstance(v, Fraction) for v in found) else ranks
+            spare = sorted(order[1:], key=lambda at: ranks[at] % 2**26)
+            before = [at for at in spare if places[at] < places[0]]
+            after = [at for at in spare if at not in before]
+            # The key takes each place that the distractors allow equally often.
+            others = self.n_shown - 1
+            allowed = range(max(0, others - len(after)), min(others, len(before)) + 1)
+            place = allowed[ranks[0] % 2**26 % len(allowed)]
+            order = sorted([*before[:place], 0, *after[: others - place]], key=places.__getitem__)
         variables = {name: as_json(value) for name, value in draft.values.items()}
         options = [draft.options[at][1] for at in order]
         return Instance(

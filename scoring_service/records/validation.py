@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from marshmallow import ValidationError
@@ -11,7 +12,15 @@ from scoring_service.programs import Program
 from scoring_service.records.responses import check_length, check_responses, pointer_part
 from scoring_service.records.schema import RecordSchema
 
-_SCHEMA = RecordSchema()
+_FIELDS = frozenset(RecordSchema().fields)
+
+
+@cache
+def _schema(given: frozenset[str]) -> RecordSchema:
+    """Without the optional fields that are absent, each of which would cost a microsecond."""
+    return RecordSchema(
+        only=[name for name in RecordSchema().fields if name in {*given, "id", "responses"}]
+    )
 
 
 @dataclass(slots=True, eq=False)
@@ -49,7 +58,8 @@ def check_record(
     """
     faults: list[Fault] = []
     try:
-        fields = _SCHEMA.load(data)  # type: ignore[arg-type]
+        given = _FIELDS.intersection(data) if isinstance(data, dict) else _FIELDS
+        fields = _schema(given).load(data)  # type: ignore[arg-type]
     except ValidationError as error:
         for keys, message in flatten(error.messages):
             faults.append(Fault("".join(f"/{pointer_part(key)}" for key in keys), message))

@@ -41,6 +41,10 @@ def covariance_of(name: str) -> Floats:
     """One of the paper's, or a CSV with the columns a, b and c and a row for each."""
     if name in COVARIANCES:
         return COVARIANCES[name]
+    if not Path(name).exists():
+        raise InputError(
+            Fault("--covariance", f"Is neither a file nor one of: {', '.join(COVARIANCES)}.")
+        )
     table = open_table(Path(name), ["a", "b", "c"])
     try:
         matrix = np.array(

@@ -73,13 +73,15 @@ def study_bejar(
             f"The {N_MODELS} most exposed of {len(program.exposure.elements)} elements are item models. Each "
             "instance gets parameters of its own, drawn around its parent's under one of the paper's "
             "covariance matrices; selection and the MLE use the model's attenuated parameters. "
-            f"{each:,} candidates at each of {N_LEVELS} abilities took {program.length[0]} items, of which "
-            f"{met['worst']:.0f} were models on average. The pool is synthetic: the paper's is not public."
+            f"{each:,} candidates at each of {N_LEVELS} abilities took {program.length[0]} items. "
+            "The greater the variation, the fewer models the engine chooses. "
+            "The pool is synthetic: the paper's is not public."
         )
         base, thirds = errors["none"], np.array_split(np.arange(N_LEVELS), 3)
         rows: list[dict[str, Any]] = [
             {
                 "variation": name,
+                "models_per_test": met[name],
                 "bias": one.overall()["bias"],
                 "greatest_bias": float(one.residual[np.abs(one.residual).argmax()]),
                 "standard_error": float(np.sqrt(levels.weight @ one.csem**2)),

@@ -98,4 +98,6 @@ def study_comparability(
         document.heading("Large changes")
         n_rose, n_fell = ((moved & (sign * change > 0)).sum() for sign in (1, -1))
         document.say(f"{n_rose:,} rose and {n_fell:,} fell by more than {large:g}.")
+        if len(changers) > MOST_LISTED:
+            document.say(f"These are the largest {MOST_LISTED}; large-changes.csv has them all.")
         document.table("large-changes", changers, decimals=1, most=MOST_LISTED)

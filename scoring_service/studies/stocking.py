@@ -67,9 +67,9 @@ def study_stocking(
         document.heading("Findings")
         document.say(
             f"Number-correct scoring lost {min(losses):.3f} to {max(losses):.3f} of reliability; "
-            f"she found 0.002 to 0.018. It was the more variable on {n_variable} of the six tests; "
-            f"she found six. It reached the reference test's number-correct reliability on "
-            f"{n_enough}; she found five."
+            f"she found 0.002 to 0.018. It was the more variable on {n_variable} of the 6 tests; "
+            f"she found 6. It reached the reference test's number-correct reliability on "
+            f"{n_enough}; she found 5."
         )
         document.heading("Table 2, from this simulation")
         document.table("table-2", rows)

@@ -1,8 +1,6 @@
 """Workbooks and Parquet files, read as rows of text like any other table."""
 
-import io
 import re
-import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
@@ -19,13 +17,7 @@ GREATEST_EXPANSION = 200  # Sheets of responses expand some 10 to 20 times.
 ALWAYS_ALLOWED = 5_000_000  # bytes
 LARGEST_HELD = 200_000_000  # bytes of a workbook's parts that are read whole
 LARGEST_SHEET = 4_000_000_000
-
-_READ_THROUGH = """\
-import io, sys, arro3.io
-file = sys.stdin.buffer
-for batch in arro3.io.read_parquet(file if file.seekable() else io.BytesIO(file.read())):
-    pass
-"""
+LARGEST_ROW_GROUP = 1_000_000_000
 
 
 def open_archive(stream: BinaryIO, name: str) -> "ZipFile":
@@ -52,11 +44,13 @@ def read_workbook(stream: BinaryIO, name: str, required: Sequence[str], sheet: s
     """The named sheet, or the one sheet that has the header."""
     import openpyxl
 
-    open_archive(stream, name)
+    archive = open_archive(stream, name)
     try:
+        # A script's workbook holds no true values for its formulas, so they are read as text.
+        is_stale = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
         with warnings.catch_warnings(action="ignore"):
             sheets = openpyxl.load_workbook(
-                stream, read_only=True, data_only=True, keep_links=False
+                stream, read_only=True, data_only=not is_stale, keep_links=False
             ).worksheets
     except Exception as error:  # The library has no one error for a damaged file.
         raise InputError(
@@ -107,35 +101,20 @@ def _text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _try_parquet(stream: BinaryIO) -> None:
-    """Read it in a process of its own first: on some damage the library aborts the process."""
-    import subprocess
-
-    given: Any = (
-        {"input": stream.getvalue()} if isinstance(stream, io.BytesIO) else {"stdin": stream}
-    )
-    subprocess.run(
-        [sys.executable, "-P", "-c", _READ_THROUGH], capture_output=True, check=True, **given
-    )
-    stream.seek(0, io.SEEK_END)  # The child moved the file's position under our buffer.
-    stream.seek(0)
-
-
 def read_parquet(stream: BinaryIO, name: str, required: Sequence[str]) -> Table:
-    import arro3.io
+    import pyarrow.parquet
 
     def rows() -> Iterator[list[str]]:
         try:
-            _try_parquet(stream)
-            reader = arro3.io.read_parquet(stream)
-            yield reader.schema.names
-            for batch in reader:
-                yield from map(
-                    list, zip(*(map(_text, one.to_pylist()) for one in batch.columns), strict=True)
-                )
-        except (KeyboardInterrupt, GeneratorExit):
-            raise
-        except BaseException as error:  # A panic in the library is not an Exception.
+            file = pyarrow.parquet.ParquetFile(stream)
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            if any(group.total_byte_size > LARGEST_ROW_GROUP for group in groups):
+                raise InputError(Fault(name, "Has a row group of over 1 GB. Write smaller ones."))
+            yield file.schema_arrow.names
+            for batch in file.iter_batches(1000, use_threads=False):
+                columns = (map(_text, one.to_pylist()) for one in batch.columns)
+                yield from map(list, zip(*columns, strict=True))
+        except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
             raise InputError(Fault(name, "Is not a sound Parquet file. Write it again.")) from error
 
     return table_of_cells(rows(), name, required)

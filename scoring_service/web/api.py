@@ -25,10 +25,11 @@ from scoring_service.records.responses import pointer_part
 from scoring_service.reports.documents import report_of
 from scoring_service.reports.pdf import report_pdf, tables_pdf
 from scoring_service.schemas import Schema
-from scoring_service.scoring import Outcome, score_records
+from scoring_service.scoring import Outcome
 from scoring_service.tabular import csv_text
 from scoring_service.tabular.reading import column_name
 from scoring_service.web import wire
+from scoring_service.web.gathering import score_with_others
 from scoring_service.web.responses import (
     CSV,
     HTML,
@@ -191,7 +192,7 @@ def programs() -> Response:
 
 
 def _scored() -> Outcome:
-    return score_records([check_record(json_body(), service().catalog)], tables=True)[0]
+    return score_with_others(check_record(json_body(), service().catalog))
 
 
 def _listed(name: str) -> dict[str, list[str]]:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import os
 import shutil
 import tempfile
@@ -25,6 +26,8 @@ SETTINGS = {
     "post_request": lambda worker, request, environ, answer: gevent.sleep(
         0
     ),  # Busy connections take turns.
+    # logging's clean-up of its handlers would run after gevent has gone, with a traceback.
+    "worker_exit": lambda arbiter, worker: vars(logging)["_handlerList"].clear(),
     "timeout": 120,
     "preload_app": True,  # The workers share the programs' memory,
     "pre_fork": lambda arbiter, worker: gc.freeze(),  # which the collector then leaves alone.
