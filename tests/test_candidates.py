@@ -208,7 +208,7 @@ def test_only_the_demo_offers_a_sample(client, keys):
 
 def test_what_earlier_releases_issued_still_opens(cli, tmp_path, monkeypatch):
     """The files in tests/stored are never made again: they stand for what users hold."""
-    releases = sorted((demo_tables().parent / "tests/stored").iterdir())
+    releases = sorted((demo_tables().parent / "tests/stored").glob("*.[0-9]"))
     assert releases
     for stored in releases:
         folder = shutil.copytree(stored, tmp_path / stored.name)
@@ -219,7 +219,8 @@ def test_what_earlier_releases_issued_still_opens(cli, tmp_path, monkeypatch):
             text = client.get(result["links"]["page"]).text
             assert f'dir="ltr">{result["reported"]["scaled"]}<' in text and result["id"] in text
             assert result["id"] in pdf_text(client.get(result["links"]["report"]).data)
-            assert "is genuine" in client.get(f"/verify?receipt={result['receipt']}").text
+            said = "was withdrawn" if result is results[-1] else "is genuine"
+            assert said in client.get(f"/verify?receipt={result['receipt']}").text
         assert client.get(results[0]["links"]["table"]).data == (folder / "table.csv").read_bytes()
         files = [folder / name for name in ("records.jsonl", "results.jsonl")]
         cli("audit", *files, "--tables", folder / "tables", "--jwks", folder / "jwks.json")
