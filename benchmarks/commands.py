@@ -85,7 +85,7 @@ def rest(folder: Path, seed: int) -> None:
     _once("`items generate`", "10,000 instances", "items", "generate", model, "--count", 10_000)
     for n in range(100):
         shutil.copytree(demo_tables() / "verbal", folder / f"many/p{n}")
-    _once("`tables check`", "100 programs", "tables", "check", folder / "many")
+    _once("`tables check`", "100 programs", "tables", "check", "--tables", folder / "many")
     for study in (["stocking"], ["bejar"], ["scoring", "--program", "demo"]):
         _once(f"`study {study[0]}`", "its defaults", "study", *study, "-o", folder / study[0])
 

@@ -248,6 +248,14 @@ def test_a_rule_that_cannot_apply_is_refused(tmp_path, rules, said):
         ruled(tmp_path, rules)
 
 
+def test_exactly_the_least_number_of_answers_earns_a_score(tmp_path):
+    record = record_of(EXAMPLE_POOL, [1, 1, 1, "omitted", "omitted"])
+
+    result = score(ruled(tmp_path, "least_answered = 3"), record)
+
+    assert (result.flags, result.reported) == ([], score(ruled(tmp_path, ""), record).reported)
+
+
 def test_subscores_are_the_scores_of_their_items_and_fit_is_never_shown(tables, keys):
     pool = [
         item | {"area": area}

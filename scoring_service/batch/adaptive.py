@@ -38,9 +38,8 @@ class Simulating:
             for index in np.unique(indices[tests.items >= 0]).tolist()
         }
         lines: list[bytes] = []
-        instances = np.transpose(
-            [instance_seeds(seeds, step + 1) for step in range(program.length[1])]
-        ).tolist()
+        steps = range(1, program.length[1] + 1) if program.models else ()
+        instances = np.transpose([instance_seeds(seeds, step) for step in steps]).tolist()
         for number, seed, theta, row, length in zip(
             numbers,
             seeds.tolist(),

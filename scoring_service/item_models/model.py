@@ -77,11 +77,6 @@ class ItemModel:
     n_shown: int  # the options in an instance; spare distractors let the key change places
     check: Expression | None  # what the key's `value` alone must satisfy
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from scoring_service.item_models.reading import build_model
-
-        return build_model, (self.declared, self.place)
-
     @cached_property
     def _keys(self) -> Words:
         names = [f"variable:{variable.name}" for variable in self.variables]

@@ -1,5 +1,6 @@
 """An item model's TOML file."""
 
+import copyreg
 import keyword
 import re
 from collections.abc import Callable, Iterator
@@ -191,3 +192,7 @@ def _variable(name: str, entry: Any) -> Variable:
     raise ModelError(
         "Write a list, as in [30, 60, 90], or a range, as in { from = 2, to = 9, step = 0.5 }."
     )
+
+
+# Compiled expressions cannot be sent to another process, so a model is built again there.
+copyreg.pickle(ItemModel, lambda model: (build_model, (model.declared, model.place)))

@@ -135,10 +135,9 @@ class PublicKeys:
 
     def _read(self, receipt: str) -> dict[str, Any]:
         try:
-            if len(receipt) > LONGEST or len(list(map(to_bytes, receipt.split(".")))) != 3:
-                raise _RefusedError("damaged")
-            header = _JWS.get_unverified_header(receipt)
-            if header.get("typ") != TYPE:
+            first, _, _ = map(to_bytes, receipt[:LONGEST].split("."))
+            header = orjson.loads(first)
+            if len(receipt) > LONGEST or header["typ"] != TYPE:
                 raise _RefusedError("damaged")
             if header.get("kid") in self.revoked:
                 raise _RefusedError("revoked_key")
@@ -146,7 +145,7 @@ class PublicKeys:
                 raise _RefusedError("unknown_key")
             key = jwt.PyJWK(self.keys[header["kid"]], "EdDSA")
             return dict(orjson.loads(_JWS.decode(receipt, key, ["EdDSA"])))
-        except (jwt.PyJWTError, ValueError, RecursionError):
+        except (jwt.PyJWTError, ValueError, KeyError, TypeError, RecursionError):
             raise _RefusedError("damaged") from None
 
 
