@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 
 from scoring_service import load_program
-from tests.programs import EXAMPLE_REFERENCE, draw_items, recipes, write_program
+from tests.programs import EXAMPLE_REFERENCE, draw_items, read_csv, recipes, write_program
 from tests.serving import ROOT, pdf_text
 
 
@@ -56,3 +56,29 @@ def test_every_recipe_loads(tmp_path, name):
     (tmp_path / "program.toml").write_text(recipes()[name])
 
     assert f'"{load_program(tmp_path).title}"' in recipes()[name]
+
+
+def test_the_readmes_examples_run(tmp_path, capsys):
+    run_shell("".join(blocks("README.md", "sh")), tmp_path)
+    exec(*blocks("README.md", "python"), {})
+
+    count, scaled, _ = capsys.readouterr().out.split()
+    row = read_csv(tmp_path / "table.csv")[int(count)]
+    assert row["scaled"] == scaled and len(list((tmp_path / "reports").glob("*.pdf"))) == 20
+
+
+def test_the_keys_rotate_as_the_operators_page_says(tmp_path):
+    listed = run_shell("".join(blocks("docs/operating.md", "sh")), tmp_path)
+
+    assert listed.count("receipt") == 2
+
+
+def test_every_link_between_pages_leads_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            if anchor:
+                headings = re.findall("(?m)^#+ (.*)", target.read_text().lower())
+                anchors = [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
+                assert anchor in anchors, (page.name, name, anchor)
