@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,10 +19,14 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
         return
     path = path.resolve()
     partial = path.with_name(f".{os.urandom(4).hex()}.partial")
-    if path.exists():
-        mode &= path.stat().st_mode
+    old = path.stat() if path.exists() else None
+    mode = mode & old.st_mode if old else mode
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if old and os.name == "posix":  # Whoever was given the old file still needs it.
+                with suppress(PermissionError):
+                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                    os.fchmod(file.fileno(), mode | old.st_mode & 0o070)
             yield file
         partial.replace(path)
     except OSError as error:

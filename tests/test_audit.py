@@ -182,3 +182,11 @@ def test_a_workbook_over_http_recalculates_as_it_opens(client, tmp_path, record)
     assert openpyxl.load_workbook(io.BytesIO(data))["Scores"]["E2"].value.startswith("=MIN(")
     (tmp_path / "audit.xlsx").write_bytes(data)
     assert recalculated(tmp_path / "audit.xlsx")[0]["Score rebuilt"] == result["reported"]["scaled"]
+
+
+def test_a_result_whose_meta_was_changed_differs(client, record):
+    record["meta"] = {"site": "north"}
+
+    audit = client.audit(record, client.score(record) | {"meta": {"site": "south"}})
+
+    assert [finding["field"] for finding in audit["findings"]] == ["/meta/site"]

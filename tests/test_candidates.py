@@ -223,4 +223,8 @@ def test_what_earlier_releases_issued_still_opens(cli, tmp_path, monkeypatch):
             assert said in client.get(f"/verify?receipt={result['receipt']}").text
         assert client.get(results[0]["links"]["table"]).data == (folder / "table.csv").read_bytes()
         files = [folder / name for name in ("records.jsonl", "results.jsonl")]
-        cli("audit", *files, "--tables", folder / "tables", "--jwks", folder / "jwks.json")
+        options = ["--tables", folder / "tables", "--jwks", folder / "jwks.json"]
+        audits = cli("audit", *files, *options, status=1).stdout  # The last was withdrawn.
+        assert [json.loads(line)["verdict"] for line in audits.splitlines()] == ["ok"] * len(
+            results
+        )

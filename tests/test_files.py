@@ -173,8 +173,9 @@ def test_what_is_ambiguous_is_named_and_an_option_settles_it(scoring, content, s
     [
         *[
             (WIDE.replace(",0,", f",{word},"), "has a letter as its key", 1)
-            for word in ["correct", "no", "(B)", "#REF!"]
+            for word in ["correct", "no", "(B)", "Y", "✓", "O"]
         ],
+        (WIDE.replace(",0,", ",#REF!,"), "formula or error", 1),
         (WIDE.replace("I4", "I 4"), "Did you mean 'I4'", 2),
         (WIDE.replace("I4", "last"), "column last: Is no item", 2),
         (WIDE.replace(",1,1\n", ",1\n"), "row 2: Has 8 cells", 1),
@@ -190,7 +191,7 @@ def test_what_is_ambiguous_is_named_and_an_option_settles_it(scoring, content, s
         ("<a>", "not well-formed", 1),
         ('<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>', "Declares entities", 1),
     ],
-    ids=range(18),
+    ids=lambda value: str(value)[-20:],
 )
 def test_a_faulty_file_is_never_misread(scoring, content, said, status):
     assert said in scoring(content, status=status).stderr
@@ -285,7 +286,9 @@ def test_answer_strings_follow_their_booklet(scoring, tmp_path):
 
 def test_qti_results_alone_zipped_and_in_a_folder(cli, scoring, tmp_path):
     attempts = (
-        SCORED.format(0, "2026-02", 1.0) + SCORED.format(0, "2026-01", 0) + SCORED.format(3, "", 1)
+        SCORED.format(0, "2026-10-25T02:05:00+01:00", 1.0)
+        + SCORED.format(0, "2026-10-25T02:55:00+02:00", 0)  # Earlier, as the clocks went back.
+        + SCORED.format(3, "", 1)
     )
     document = QTI.format(
         attempts + ANSWERED.format(1, "") + ANSWERED.format(4, "<value>A</value>")
@@ -301,6 +304,20 @@ def test_qti_results_alone_zipped_and_in_a_folder(cli, scoring, tmp_path):
 
     for done in (scoring(document), scoring(file.getvalue()), in_folder):
         assert parse_lines(done.stdout) == [scoring.expected]
+
+
+def test_a_qti_item_that_is_not_yet_scored_is_not_wrong(scoring):
+    others = "".join(SCORED.format(n, "", u) for n, u in [(0, 1), (1, 0), (3, 1)])
+    pending = ANSWERED.format(4, "<value>A</value>").replace(
+        '"I4">',
+        '"I4" sessionStatus="pendingResponseProcessing">'
+        '<outcomeVariable identifier="SCORE"><value>0</value></outcomeVariable>',
+    )
+    document = QTI.format(others + pending)
+
+    assert parse_lines(scoring(document).stdout) == [scoring.expected]
+    unmarked = document.replace("ResponseProcessing", "ExternalScoring")
+    assert "'I4' still awaits its marker" in scoring(unmarked, status=1).stderr
 
 
 def test_real_xml_results_are_read_to_their_expected_values():
@@ -323,7 +340,8 @@ def test_real_xml_results_are_read_to_their_expected_values():
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
 def test_results_keep_their_types_and_text_stays_text(scoring, tmp_path, suffix):
     meta = {"a": "=1+1", "b": "{=1+1}", "c": "http://example.org", "zero": 0}
-    lines = json_lines([{"id": "bad"}, record_of(POOL, [0] * 5, id="007", meta=meta)])
+    large = {"large": 2**63 + 5}
+    lines = json_lines([{"id": "bad"}, record_of(POOL, [0] * 5, id="007", meta=meta | large)])
 
     scoring(lines, "-o", out := tmp_path / f"out.{suffix}", status=1)
 
@@ -335,6 +353,7 @@ def test_results_keep_their_types_and_text_stays_text(scoring, tmp_path, suffix)
         table = pyarrow.parquet.read_table(out)
         columns = {name: table[name].to_pylist() for name in table.column_names}
     assert {name: columns[name][1] for name in meta} == meta and "Is missing" in columns["error"][0]
+    assert columns["large"][1] == str(2**63 + 5)
     assert (columns["id"], columns["number_correct"]) == (["bad", "007"], [None, 0])
 
 

@@ -148,6 +148,12 @@ def test_accept_chooses_the_form_of_a_table(client, record):
     assert table("image/png").status_code == 406
 
 
+def test_accept_may_name_a_charset(client, record):
+    answer = client.post("/v1/conversion-tables", record, accept="text/csv; charset=utf-8")
+
+    assert answer.mimetype == "text/csv"
+
+
 def test_the_description_is_valid_and_true(client, keys, record):
     description = client.get("/openapi.json").json
     result = client.score(record)

@@ -120,13 +120,33 @@ def test_slow_and_idle_clients_do_not_hold_the_worker(replica, keys, record):
         assert server.request("/v1/scores", record, bearer(keys))[0] == 200
 
 
+def test_an_upload_that_is_cut_off_is_not_taken_as_whole(replica, keys, record):
+    body = json_lines([record] * 2).encode()
+    with connection_to(replica()) as connection:
+        headers = bearer(keys) | {"Content-Length": str(2 * len(body))}
+        connection.request("POST", "/v1/scores/batch", body, headers)
+        connection.sock.shutdown(socket.SHUT_WR)
+
+        assert connection.getresponse().status == 400
+
+
+def test_rotating_keeps_who_may_read_the_keyring(cli, keys):
+    owner = (10001, 10001) if os.getuid() == 0 else (os.getuid(), os.getgid())
+    os.chown(keys, *owner)
+    keys.chmod(0o644)
+
+    cli("keys", "rotate", "--keys", keys)
+
+    assert (keys.stat().st_uid, keys.stat().st_gid, keys.stat().st_mode & 0o777) == (*owner, 0o640)
+
+
 def test_nginx_limits_the_rate_of_the_open_routes_alone(replica, tmp_path, keys):
     server = replica()
     with behind_nginx(tmp_path, server.port, server.port) as front:
         wait_until(lambda: 429 in [front.request("/healthz")[0] for _ in range(300)])
 
         assert front.request("/v1/programs", None, bearer(keys))[0] == 200
-        assert front.request("/metrics")[0] == 404
+        assert front.request("/metrics")[0] == front.request("/metrics/")[0] == 404
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
@@ -205,6 +225,20 @@ def test_every_record_is_scored_through_deaths_and_a_rollout(
             assert (
                 front.request(result["links"]["page"].removeprefix("https://x.example"))[0] == 200
             )
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
+def test_an_idle_connection_does_not_hold_up_a_stop(replica, ending):
+    server = replica()
+    with connection_to(server) as connection:
+        connection.request("GET", "/healthz")
+        connection.getresponse().read()
+
+        os.killpg(server.process.pid, ending)
+
+        assert server.process.wait(60) == 0
+    assert {line["level"] for line in logged(server)} == {"info"}  # No timeout, and no kill.
+    assert "Traceback" not in server.log.read_text()
 
 
 def test_faulty_tables_are_not_taken_up_on_reload(replica, tables, keys, record):

@@ -322,7 +322,7 @@ def test_rescoring_after_voiding_an_item(cli, tables, keys, tmp_path):
     ).tolist()
     assert f"Rose: {(changes > 0).sum()}," in said and "Fell: 0." in said
     cli("audit", files["records"], files["standing"], *common)
-    audits = parse_lines(cli("audit", files["records"], files["issued"], *common).stdout)
+    audits = parse_lines(cli("audit", files["records"], files["issued"], *common, status=1).stdout)
     assert [audit["standing"] == "replaced" for audit in audits] == (changes > 0).tolist()
     client = Client(tables, keys)
     assert "first score was kept" in client.get(standing[changes.argmin()]["links"]["page"]).text

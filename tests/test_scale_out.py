@@ -58,7 +58,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_bytes(tables, tmp_pat
             stack.callback(process.kill)
             return process
 
-        start("scheduler", "--port", address.rpartition(":")[2])
+        scheduler = start("scheduler", "--port", address.rpartition(":")[2])
         victim, _ = (start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2))
         with Client(address, timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
@@ -71,6 +71,15 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_bytes(tables, tmp_pat
         (tables / "demo/pool.csv").unlink()  # The cluster needs no shared disk.
 
         assert early + scoring.stdout.read() == expected and scoring.wait() == 0
+
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        again = [*COMMAND, "score", records, "--scheduler", address]
+        orphan = stack.enter_context(subprocess.Popen(again, **pipes))
+        stack.callback(orphan.kill)
+        orphan.stdout.readline()
+        scheduler.kill()
+        said = orphan.communicate()[1].decode()
+        assert orphan.returncode == 2 and "--scheduler: Was lost" in said, said
 
 
 def test_keys_are_not_sent_to_a_cluster_in_the_clear(cli, keys, record):

@@ -9,4 +9,4 @@ from scoring_service.reports.pages import Page, render
 def seen_page(replays: Iterable[Replay]) -> Page:
     """The replays must have their traces."""
     tests = ((f"Test record {replay.id}", replay.seen or []) for replay in replays)
-    return render("seen.html", kind="What the candidate saw", tests=tests)
+    return render("seen.html", back=None, kind="What the candidate saw", tests=tests)

@@ -13,6 +13,7 @@ from scoring_service.reports.pdf import BODY, LABEL, SMALL, heading
 from scoring_service.reports.sheet import Sheet, Style, open_sheet
 
 MOST_TESTS = 1000  # in one PDF, which is built in memory
+MOST_FINDINGS = 5
 GOOD = ("ok", "exact", "stands")
 NEGATIVE = ("differs", "violated", "withdrawn", "replaced")
 
@@ -60,9 +61,9 @@ def _pairs(sheet: Sheet, pairs: list[tuple[str, str]]) -> None:
 
 def _verdicts(sheet: Sheet, replay: Replay, audit: Audit | None) -> None:
     heading(sheet, "Verdicts", 60)
-    verdicts = dict(audit.checks) if audit else {}
+    verdicts = {"overall": audit.verdict} | audit.checks if audit else {}
     verdicts |= {"selection": replay.selection.verdict, "conformance": replay.conformance.verdict}
-    if audit and audit.standing:
+    if audit and audit.standing and (audit.standing != "stands" or audit.verdict == "ok"):
         verdicts["standing"] = audit.standing
     pairs = [
         (name.replace("_", " ").capitalize(), said.replace("_", " "))
@@ -75,11 +76,12 @@ def _verdicts(sheet: Sheet, replay: Replay, audit: Audit | None) -> None:
                 f"{replay.conformance.efficiency:.0%} of the pool's best, content and exposure aside",
             )
         )
-    pairs += [
-        ("Finding", str(one))
-        for one in (audit.findings if audit else [])
-        if one.check != "selection"
-    ]
+    found = [one for one in (audit.findings if audit else []) if one.check != "selection"]
+    pairs += [("Finding", str(one)) for one in found[:MOST_FINDINGS]]
+    if len(found) > MOST_FINDINGS:
+        pairs.append(
+            ("", f"And {len(found) - MOST_FINDINGS} more, which the JSON and the workbook list.")
+        )
     _pairs(sheet, pairs + [("Finding", replay.complaint)] * bool(replay.complaint))
 
 

@@ -139,7 +139,7 @@ class Auditor:
             ):
                 outcome.result.flags.append(KEPT_HIGHER)
             ours = outcome.result.as_dict()
-            for name in RECOMPUTED:
+            for name in (*RECOMPUTED, *case.claimed.keys() & {"meta"}):
                 for where, theirs, right in _differences(
                     case.claimed.get(name), ours.get(name), name
                 ):

@@ -22,6 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CHUNK = 1000
+WORKERS_WAIT = 120  # seconds, for a cluster that starts its workers on demand
 AHEAD = 3  # chunks in flight for each worker; this bounds the memory
 
 
@@ -86,8 +87,11 @@ def _processes(where: Where, job: bytes) -> Iterator[tuple["Executor", Any, int]
 @contextmanager
 def _cluster(where: Where, job: bytes) -> Iterator[tuple["Executor", Any, int]]:
     """The scheduler gives a lost worker's chunks, and the job, to another."""
+    from concurrent.futures import CancelledError
+
     try:
         from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
     except ImportError:
         raise InputError(
             Fault("--scheduler", "Needs Dask. Install this package's extra, [cluster].")
@@ -98,11 +102,16 @@ def _cluster(where: Where, job: bytes) -> Iterator[tuple["Executor", Any, int]]:
         raise InputError(Fault("--scheduler", f"Cannot be reached: {error}.")) from None
     with client:
         try:
+            client.wait_for_workers(1, timeout=WORKERS_WAIT)
             yield (
                 client.get_executor(pure=False),
                 client.submit(bytes, job),
                 max(2, sum(client.nthreads().values())),
             )
+        except TimeoutError:
+            raise InputError(Fault("--scheduler", "Has no workers. Start some.")) from None
+        except (CancelledError, ClosedClientError):
+            raise InputError(Fault("--scheduler", "Was lost. Start it, and run again.")) from None
         except KilledWorker:
             raise InputError(
                 Fault("--scheduler", "Workers keep dying on one chunk. See their logs.")

@@ -116,6 +116,8 @@ def audit(
     if n_fallen:
         click.echo(f"Since withdrawn or replaced: {n_fallen:,}.", err=True)
     account.close()
+    if n_fallen:
+        raise click.exceptions.Exit(1)
 
 
 def _public_keys(path: Path) -> "PublicKeys":

@@ -15,6 +15,7 @@ from scoring_service.tabular.reading import EMPTY, column_name
 
 DOTS = (".", "-")
 TRUTHS = {"true": 1, "false": 0}
+_UNCALCULATED = re.compile(r"=[\w($]|#[A-Z/0]+[!?]$")
 _YEAR_FIRST = re.compile(r"\d{4}")
 
 Part = dict[str, Any]  # some fields of a response; none for an item that was not given
@@ -59,6 +60,9 @@ class CellReader:
                 said = f"{quoted(cell)} can mean omitted or not given."
                 raise CellError(f"{said} Say which, with --dot omitted or --dot not-given.")
             return {"status": "omitted"} if self.reading.dot == "omitted" else {}
+        if _UNCALCULATED.match(cell):
+            said = f"{quoted(cell)} is a spreadsheet's formula or error."
+            raise CellError(f"{said} Open the sheet, correct it, and save it again.")
         word = column_name(cell).replace("-", "_")
         if kind == "status" or word in STATUSES[1:]:
             return {} if word == STATUSES[0] else {"status": word}

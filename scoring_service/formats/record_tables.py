@@ -22,7 +22,7 @@ FIELD_COLUMNS = {
     "seed": ("seed",),
     "taken_on": ("taken_on", "test_date", "date"),
     "candidate_id": ("candidate_id", "candidate.id"),
-    "candidate_name": ("candidate_name", "candidate.name", "name"),
+    "candidate_name": ("candidate_name", "candidate.name", "name", "student_name", "full_name"),
 }
 RESPONSE_COLUMNS = ("item", "score", "answer", "status", "position", "instance_seed")
 MOST_COLUMNS_NAMED = 50

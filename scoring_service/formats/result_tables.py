@@ -64,6 +64,7 @@ def result_row(outcome: Outcome) -> dict[str, Any]:
 def with_meta(row: dict[str, Any], meta: dict[str, Any] | None) -> dict[str, Any]:
     """The row with the user's own fields, renamed where a name is one of ours."""
     for name, value in (meta or {}).items():
-        plain = orjson.dumps(value).decode() if isinstance(value, dict | list) else value
+        is_text = isinstance(value, dict | list) or (type(value) is int and abs(value) >= 10**15)
+        plain = orjson.dumps(value).decode() if is_text else value  # A sheet keeps 15 digits.
         row[f"meta_{name}" if name in row else name] = plain
     return row

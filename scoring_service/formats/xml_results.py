@@ -1,6 +1,7 @@
 """Records from XML: QTI results (2.1 to 3.0), and Smarter Balanced's test results."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import PurePath
 from typing import Any, BinaryIO
 from xml.etree.ElementTree import Element, ParseError
@@ -10,7 +11,7 @@ from zlib import error as ZlibError  # noqa: N812
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from scoring_service.errors import Fault
+from scoring_service.errors import Fault, RecordError, quoted
 from scoring_service.formats.entries import Entry
 
 LARGEST_DOCUMENT = 20_000_000  # bytes
@@ -39,7 +40,10 @@ def xml_entry(stream: BinaryIO, name: str) -> Entry:
     )
     if not read:
         return refused("Is neither a QTI assessmentResult nor a TDSReport. Export the results.")
-    record = read(root)
+    try:
+        record = read(root)
+    except RecordError as error:
+        return refused(error.faults[0].message)
     return Entry(name, record | {"id": record["id"] or PurePath(name).stem})
 
 
@@ -81,8 +85,8 @@ def _qti(root: Element) -> dict[str, Any]:
     latest: dict[str | None, Element] = {}
     for one in results:
         earlier = latest.get(one.get("identifier"), one)
-        latest[one.get("identifier")] = max(
-            one, earlier, key=lambda each: each.get("datestamp", "")
+        latest[one.get("identifier")] = (
+            one if one is earlier else max(one, earlier, key=_attempted_at)
         )
     unseen = [
         one.get("identifier")
@@ -92,6 +96,15 @@ def _qti(root: Element) -> dict[str, Any]:
     responses = [{"item": item} | _qti_response(one) for item, one in latest.items()]
     responses += [{"item": item, "status": "not_reached"} for item in dict.fromkeys(unseen)]
     return {"id": candidate, "candidate": {"id": candidate or None}, "responses": responses}
+
+
+def _attempted_at(result: Element) -> datetime:
+    try:
+        moment = datetime.fromisoformat(result.get("datestamp") or "0001-01-02")
+    except ValueError:
+        said = f"Item {quoted(result.get('identifier'))} has several attempts, and an unreadable datestamp."
+        raise RecordError(Fault("", f"{said} Write it as 2026-11-03T09:30:00Z.")) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _qti_response(result: Element) -> dict[str, Any]:
@@ -113,6 +126,11 @@ def _qti_response(result: Element) -> dict[str, Any]:
         for one in asked
     ]
     score = _number(outcomes["SCORE"][0]) if outcomes.get("SCORE") else None
+    if result.get("sessionStatus") == "pendingExternalScoring":
+        said = f"Item {quoted(result.get('identifier'))} still awaits its marker."
+        raise RecordError(Fault("", f"{said} Export the result once it is final."))
+    if result.get("sessionStatus") in ("pendingSubmission", "pendingResponseProcessing"):
+        score = None  # Its SCORE is a placeholder, or an earlier attempt's.
     is_blank = (asked and not any(answers)) or outcomes.get("completionStatus") == ["not_attempted"]
     if is_blank and not score:
         return {"status": "omitted"}

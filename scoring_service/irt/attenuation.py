@@ -56,7 +56,7 @@ def chance_right(parameters: Floats, theta: Floats) -> Floats:
 def attenuate(parent: Item, covariance: Floats, constant: float) -> Attenuated:
     """Average by Gauss-Hermite quadrature, then fit by least squares at NODES."""
     points, weights = np.polynomial.hermite_e.hermegauss(13)
-    normals = np.array(list(itertools.product(points, repeat=3))).T
+    normals: Floats = np.array(list(itertools.product(points, repeat=3)), dtype=float).T
     shares = np.prod(list(itertools.product(weights / weights.sum(), repeat=3)), axis=1)
     own = np.array([[parent.a], parent.b, [parent.c]])
     expected = shares @ chance_right(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from enum import IntEnum
 from numbers import Real
+from string import ascii_lowercase
 from typing import Any
 
 from scoring_service.errors import Fault, quoted, suggestion
@@ -25,8 +26,8 @@ class Code(IntEnum):
     VOIDED = -5
 
 
-# What an answer sheet can show: one letter, a sign for a spoilt answer, or several marks.
-_MARKS = re.compile(r"\D|[a-k]([ ,;|+]*[a-k])+")
+LETTERED = "abcdefghijk"  # the options of nearly every multiple-choice item
+_SEVERAL_MARKS = re.compile(r"\*|[a-k]([ ,;|+]*[a-k])+")
 
 
 class _ResponseError(Exception):
@@ -71,11 +72,19 @@ def check_length(program: Program, items: list[int], scores: list[int]) -> Fault
     if length > most or (length < least and not program.scores_unfinished):
         wanted = str(least) if least == most else f"{least} to {most}"
         remedy = (
-            "Add the items that were left as not_reached, or declare a rule for unfinished tests."
+            "A blank is an item not given: mark those left unanswered as omitted or not_reached, "
+            "or declare a rule for unfinished tests."
             if length < least
             else "Check that the record holds one test, with its pretest items marked."
         )
         said = f"Has {length} items, pretest aside, but a finished test has {wanted}."
+        if length < least and program.is_fixed_form:
+            absent = [
+                one.id for at, one in enumerate(program.items) if one.curve and at not in items
+            ]
+            said += (
+                f" It lacks {', '.join(map(quoted, absent[:5]))}{' and more' * (len(absent) > 5)}."
+            )
         return Fault("/responses", f"{said} {remedy}")
     if length and length == scores.count(Code.VOIDED):
         return Fault("/responses", "Every item is voided, so there is nothing to score.")
@@ -128,11 +137,12 @@ def _check_response(program: Program, response: Any) -> tuple[int, int]:
         return index, Code[status.upper()]
     if answer and keys:
         keyed = int(answer in keys)
-        if not (keyed or _MARKS.fullmatch(answer)) and all(
-            len(key) == 1 and key.isalpha() for key in keys
-        ):
-            said = f"{name} has a letter as its key, but {quoted(answer)} as its answer."
-            raise _ResponseError("answer", f"{said} Send the letter, or send a score as a score.")
+        if not (keyed or _could_be_marked(answer, keys, item.options)):
+            said = (
+                f"{name} has a letter as its key, but {quoted(response['answer'])} as its answer."
+            )
+            remedy = "Give an option's letter, '*' for a spoilt answer, or a score as 1 or 0."
+            raise _ResponseError("answer", f"{said} {remedy}")
         if score not in (None, keyed):
             raise _ResponseError("score", f"{name} has a score that its answer does not earn.")
         return index, keyed
@@ -143,6 +153,16 @@ def _check_response(program: Program, response: Any) -> tuple[int, int]:
         raise _ResponseError("answer", said)
     said = f"{name} has no score or answer. Give one, or the status omitted or not_reached."
     raise _ResponseError("score", said)
+
+
+def _could_be_marked(answer: str, keys: Collection[str], n_options: int | None) -> bool:
+    """Against a lettered key, Y, a tick or a word is a way of scoring, and no wrong answer."""
+    if any(len(key) > 1 or not key.isalpha() for key in keys) or _SEVERAL_MARKS.fullmatch(answer):
+        return True
+    if not set(keys) <= set(LETTERED):
+        return len(answer) == 1 and answer.isalpha()
+    offered = {*LETTERED, *ascii_lowercase[: n_options or 0]}
+    return answer in offered or (answer == "t" and "f" in keys)
 
 
 def _keys(program: Program, index: int, seed: Any, answer: str) -> Collection[str]:

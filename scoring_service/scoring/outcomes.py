@@ -114,7 +114,7 @@ def in_batches(
 def as_arrays(records: Sequence[Record]) -> tuple[Ints, Ints]:
     """Items padded with -1 and scores padded with 0, both (n_records, length)."""
     lengths = np.array([len(record.items) for record in records])
-    given = np.arange(max(1, lengths.max())) < lengths[:, None]
+    given = np.arange(lengths.max(initial=1)) < lengths[:, None]
     items, scores = np.full(given.shape, -1), np.zeros(given.shape, dtype=np.intp)
     items[given] = np.fromiter(chain.from_iterable([r.items for r in records]), np.intp)
     scores[given] = np.fromiter(chain.from_iterable([r.scores for r in records]), np.intp)

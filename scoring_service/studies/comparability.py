@@ -1,5 +1,6 @@
 """The same people's scores on two tests, as in the field study of Bejar et al. (2002)."""
 
+import statistics
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +54,7 @@ def study_comparability(
     first, second = scores = np.array(pairs).T
     change, labels = second - first, [table.header[table.columns.index(name)] for name in names]
     large = large or float(f"{first.std(ddof=1) / 2:.1g}")
-    correlation = float(np.corrcoef(scores)[0, 1])
+    correlation = statistics.correlation(*scores.tolist())
     with writing(folder, f"Comparability of {labels[0]} and {labels[1]}") as document:
         margin = 1.96 * change.std(ddof=1) / np.sqrt(len(change))
         document.say(

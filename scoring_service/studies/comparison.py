@@ -69,7 +69,7 @@ class Errors:
         }
 
 
-def errors_of(levels: Levels, scores: Floats) -> Errors:
+def errors_of(levels: Levels, scores: Floats | Ints) -> Errors:
     """`scores` has each level's simulees together."""
     by_level = scores.reshape(len(levels.theta), -1)
     return Errors(levels, by_level.mean(axis=1), by_level.std(axis=1, ddof=1))

@@ -75,7 +75,7 @@ class Keyring:
         raise InputError(Fault(str(path), "Is not a whole keyring. Restore it from a backup."))
 
     def write(self, path: Path) -> None:
-        """Save it, readable by its owner alone."""
+        """Save it. A new file is readable by its owner alone."""
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         stored = {"format": FORMAT, "keys": list(map(asdict, self.keys))}
         with replacing(path, mode=0o600) as file:

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from urllib.parse import quote
 
 from flask import Response, request
 from werkzeug.exceptions import NotFound
@@ -65,6 +66,7 @@ def practice_review(program_id: str) -> Response:
             program.presentation,
             kind=program.presentation.say("practice"),
             tests=tests,
+            back=f"{service().root}/practice/{quote(program_id)}?seed={sitting.record.seed}&answers={_answers()}",
         )
     )
 

@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 from flask import Response, request
 from gevent import Timeout
+from werkzeug.datastructures import MIMEAccept
 from werkzeug.exceptions import (
     BadRequest,
     HTTPException,
@@ -38,6 +39,8 @@ def body(limit: int = LARGEST_BODY) -> bytes:
     try:
         with Timeout(BODY_SECONDS, RequestTimeout("The body came too slowly. Send it again.")):
             data = request.get_data(cache=False)
+        if len(data) < (request.content_length or 0):  # Under gunicorn, nothing else checks.
+            raise BadRequest("The body was cut short. Send it again.")
         if len(data) <= limit:
             return data
     except RequestEntityTooLarge:
@@ -56,7 +59,8 @@ def wanted(offered: Sequence[str]) -> str:
     """The media type that the caller prefers among those offered; by default the first."""
     if not request.accept_mimetypes:
         return offered[0]
-    if best := request.accept_mimetypes.best_match(offered):
+    accepted = [(name.partition(";")[0], quality) for name, quality in request.accept_mimetypes]
+    if best := MIMEAccept(accepted).best_match(offered):
         return best
     raise NotAcceptable(f"Set Accept to one of: {', '.join(offered)}.")
 

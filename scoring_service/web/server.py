@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import logging
 import os
 import shutil
 import tempfile
@@ -10,7 +9,6 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
-import gevent
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 
@@ -19,15 +17,11 @@ from scoring_service.web import logs
 from scoring_service.web.app import create_app
 from scoring_service.web.observing import SHARED_FOLDER
 from scoring_service.web.service import Service
+from scoring_service.web.worker import Worker
 
 SETTINGS = {
-    "worker_class": "gevent",  # A slow or idle client then holds a connection, not a worker.
+    "worker_class": Worker,  # A slow or idle client then holds a connection, not a worker.
     "worker_connections": 1000,
-    "post_request": lambda worker, request, environ, answer: gevent.sleep(
-        0
-    ),  # Busy connections take turns.
-    # logging's clean-up of its handlers would run after gevent has gone, with a traceback.
-    "worker_exit": lambda arbiter, worker: vars(logging)["_handlerList"].clear(),
     "timeout": 120,
     "preload_app": True,  # The workers share the programs' memory,
     "pre_fork": lambda arbiter, worker: gc.freeze(),  # which the collector then leaves alone.
