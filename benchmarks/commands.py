@@ -81,6 +81,12 @@ def rest(folder: Path, seed: int) -> None:
     _once("`audit`", about, "audit", records, results, "--keys", keys)
     _once("`replay`", about, "replay", records)
     _once("`report`", "500 records", "report", few, "-o", folder / "reports")
+    signing = ["--sign", "--keys", keys, "--public-url", "https://scores.example.org"]
+    _once("`report --sign`", "500 records", "report", few, *signing, "-o", folder / "signed")
+    (table := folder / "mirt.csv").write_text(
+        '"","a","b","g","u"\n' + "".join(f"I{n},1.2,{n / 5000 - 1},0.2,1\n" for n in range(10_000))
+    )
+    _once("`tables import`", "10,000 items", "tables", "import", table, "--format", "mirt")
     model = demo_tables() / "practice/models/mixture.toml"
     _once("`items generate`", "10,000 instances", "items", "generate", model, "--count", 10_000)
     for n in range(100):

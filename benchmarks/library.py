@@ -38,33 +38,56 @@ def bulk(folder: Path, seed: int) -> None:
     for shape in SHAPES:
         work = Workload(folder, seed, **shape)
         ours = partial(score_arrays, work.program, work.items, work.scores)
-        _compare("`score_arrays`, three scores; mirt's MLE", work, ours, "mle", "ML", 10)
+        _compare(
+            "`score_arrays`, three scores; mirt's MLE", ours, "mle", Peer(work), 10, method="ML"
+        )
         if not shape:
-            _compare("the same; mirt with the whole pool", work, ours, "mle", "ML", 10, False)
+            _compare(
+                "the same; mirt with the whole pool",
+                ours,
+                "mle",
+                Peer(work, trimmed=False),
+                10,
+                method="ML",
+            )
 
 
 def estimators(folder: Path, seed: int) -> None:
-    work = Workload(folder, seed, records=20_000)
-    for name, theirs, goal in [("eap", "EAP", 5), ("wle", "WLE", 5), ("map", "MAP", 2)]:
-        ours = partial(
-            score_arrays, work.program_with(name), work.items, work.scores, methods=[name]
-        )
-        _compare(f"{theirs}; mirt's", work, ours, name, theirs, goal)
+    work = Workload(folder / "adaptive", seed, records=20_000)
+    few = Workload(folder / "few", seed, records=1000)
+    fixed = Workload(folder / "fixed", seed, records=20_000, pool=30)
+    for job, some, name, goal, settings in [
+        (
+            "EAP; mirt's, right to 1e-6 like ours",
+            work,
+            "eap",
+            5,
+            {"method": "EAP", "n_quadpts": 281},
+        ),
+        ("EAP; mirt's, right to 0.001", work, "eap", 5, {"method": "EAP", "n_quadpts": 121}),
+        ("WLE; mirt's", few, "wle", 5, {"method": "WLE"}),
+        ("MAP; mirt's", work, "map", 2, {"method": "MAP"}),
+        ("summed-score EAP; mirt's", few, "eap_sum", 2, {"method": "EAPsum", "n_quadpts": 121}),
+        ("the same, on a fixed form", fixed, "eap_sum", 2, {"method": "EAPsum", "n_quadpts": 121}),
+    ]:
+        program = some.program_with(name)
+        ours = partial(score_arrays, program, some.items, some.scores, methods=[name])
+        _compare(job, ours, name, Peer(some), goal, **settings)
 
 
 def _compare(
-    job: str,
-    work: Workload,
-    ours: partial,
-    name: str,
-    method: str,
-    goal: float,
-    trimmed: bool = True,
+    job: str, ours: partial, name: str, peer: Peer, goal: float, **settings: object
 ) -> None:
-    peer = Peer(work, 1000 if method == "WLE" else 20_000, trimmed)
-    same = agreement(ours()[f"{name}_theta"], peer.theta(method), 0.01)
-    mine, theirs = best(ours, partial(peer.theta, method))
-    row(job, work, mine / work.records, theirs / peer.records, goal, same)
+    theta, theirs = ours()[f"{name}_theta"], partial(peer.theta, **settings)
+    mine, beside = best(ours, theirs)
+    row(
+        job,
+        peer.work,
+        mine / len(theta),
+        beside / peer.records,
+        goal,
+        agreement(theta, theirs(), 0.01),
+    )
 
 
 def tables(folder: Path, seed: int) -> None:

@@ -8,7 +8,6 @@ from mirt.models import GeneralizedPartialCredit, MixedItemModel, ThreeParameter
 from benchmarks.workloads import D, Workload
 
 MOST_CELLS = 10_000_000  # It takes a cell for every item used, so it gets fewer records.
-EAP_NODES = 121  # The fewest that bring it within 0.001 of the integral. Its default is 49.
 
 
 def three_pl(parameters: np.ndarray) -> ThreeParameterLogistic:
@@ -26,6 +25,7 @@ class Peer:
     """
 
     def __init__(self, work: Workload, most: int = 20_000, trimmed: bool = True) -> None:
+        self.work = work
         used = np.unique(work.items[:most]) if trimmed else np.arange(work.pool)
         self.records = min(work.records, most, MOST_CELLS // len(used))
         self.responses = np.full((self.records, len(used)), -1)
@@ -44,10 +44,8 @@ class Peer:
             self.model = MixedItemModel(parts)
             self.model._is_fitted = True
 
-    def theta(self, method: str) -> np.ndarray:
-        return mirt.fscores(
-            self.model, self.responses, method=method, n_quadpts=EAP_NODES
-        ).theta.ravel()
+    def theta(self, **settings: object) -> np.ndarray:
+        return mirt.fscores(self.model, self.responses, **settings).theta.ravel()
 
 
 class OneTest:
