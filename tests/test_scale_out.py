@@ -78,7 +78,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_bytes(tables, tmp_pat
         stack.callback(orphan.kill)
         orphan.stdout.readline()
         scheduler.kill()
-        said = orphan.communicate()[1].decode()
+        said = orphan.communicate(timeout=120)[1].decode()
         assert orphan.returncode == 2 and "--scheduler: Was lost" in said, said
 
 

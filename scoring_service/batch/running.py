@@ -6,17 +6,15 @@ The chunks are the same wherever they run, so the output is too.
 import itertools
 import pickle
 import signal
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, TypeVar
 
 from scoring_service.errors import Fault, InputError
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -46,18 +44,20 @@ def run(
     if where == HERE:
         yield from map(job, chunked(things, size))
         return
-    with (_cluster if where.scheduler else _processes)(where, pickle.dumps(job)) as (
-        executor,
-        sent,
-        n_workers,
-    ):
-        waiting: deque[Future[R]] = deque()
+    with (_cluster if where.scheduler else _processes)(where, pickle.dumps(job)) as workers:
+        waiting: deque[Any] = deque()
         for chunk in chunked(things, size):
-            waiting.append(executor.submit(_work, sent, pickle.dumps(chunk)))
-            if len(waiting) >= AHEAD * n_workers:
-                yield waiting.popleft().result()
+            waiting.append(workers.submit(pickle.dumps(chunk)))
+            if len(waiting) >= AHEAD * workers.number:
+                yield workers.result(waiting.popleft())
         while waiting:
-            yield waiting.popleft().result()
+            yield workers.result(waiting.popleft())
+
+
+class _Workers(NamedTuple):
+    number: int
+    submit: Callable[[bytes], Any]  # from a chunk to a future
+    result: Callable[[Any], Any]
 
 
 def _work(job: bytes, chunk: bytes) -> Any:
@@ -68,14 +68,16 @@ _unpacked = lru_cache(maxsize=2)(pickle.loads)  # A worker then keeps the progra
 
 
 @contextmanager
-def _processes(where: Where, job: bytes) -> Iterator[tuple["Executor", Any, int]]:
+def _processes(where: Where, job: bytes) -> Iterator[_Workers]:
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(
         where.workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
     )
     try:
-        yield pool, job, where.workers
+        yield _Workers(
+            where.workers, lambda chunk: pool.submit(_work, job, chunk), lambda one: one.result()
+        )
     except BrokenProcessPool:
         raise InputError(
             Fault("--workers", "A worker was killed, perhaps for memory. Use fewer.")
@@ -85,7 +87,7 @@ def _processes(where: Where, job: bytes) -> Iterator[tuple["Executor", Any, int]
 
 
 @contextmanager
-def _cluster(where: Where, job: bytes) -> Iterator[tuple["Executor", Any, int]]:
+def _cluster(where: Where, job: bytes) -> Iterator[_Workers]:
     """The scheduler gives a lost worker's chunks, and the job, to another."""
     from concurrent.futures import CancelledError
 
@@ -100,18 +102,28 @@ def _cluster(where: Where, job: bytes) -> Iterator[tuple["Executor", Any, int]]:
         client = Client(where.scheduler, timeout=15, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(Fault("--scheduler", f"Cannot be reached: {error}.")) from None
+    lost = InputError(Fault("--scheduler", "Was lost. Start it, and run again."))
+
+    def result(future: Any) -> Any:
+        """Dask's own executor can wait for ever on a scheduler that has gone."""
+        while not future.done():
+            if client.status != "running":
+                raise lost
+            time.sleep(0.005)
+        try:
+            return future.result()
+        except OSError:
+            raise lost from None
+
     with client:
         try:
             client.wait_for_workers(1, timeout=WORKERS_WAIT)
-            yield (
-                client.get_executor(pure=False),
-                client.submit(bytes, job),
-                max(2, sum(client.nthreads().values())),
-            )
+            submit = partial(client.submit, _work, client.submit(bytes, job), pure=False)
+            yield _Workers(max(2, sum(client.nthreads().values())), submit, result)
         except TimeoutError:
             raise InputError(Fault("--scheduler", "Has no workers. Start some.")) from None
         except (CancelledError, ClosedClientError):
-            raise InputError(Fault("--scheduler", "Was lost. Start it, and run again.")) from None
+            raise lost from None
         except KilledWorker:
             raise InputError(
                 Fault("--scheduler", "Workers keep dying on one chunk. See their logs.")
