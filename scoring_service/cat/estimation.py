@@ -5,6 +5,7 @@ import numpy as np
 from scoring_service.cat.layout import Layout
 from scoring_service.irt.grid import tabulate
 from scoring_service.irt.models import Floats, Ints
+from scoring_service.irt.posterior import log_likelihoods
 
 STEP = 0.05  # in prior SDs. Items are chosen at the estimate rounded to this.
 HALF_WIDTH = 100  # steps either side of the prior's mean
@@ -20,10 +21,7 @@ class Estimation:
         pool, coarse = program.pool, self.nodes[::2]
         self.log_prior = -(((coarse - mean) / self._sd) ** 2) / 2
         self._moments = np.array([coarse**0, coarse, coarse**2]).T.copy()
-        # (n_responses + 1, n_coarse_nodes); the floor keeps an impossible answer finite.
-        self.log_likelihood = np.fmax(
-            tabulate(pool.response_families, lambda m, p, t: m.log_likelihood(p, t), coarse), -1e4
-        )
+        self.log_likelihood = log_likelihoods(pool, coarse)
         information = tabulate(pool.item_families, lambda m, p, t: m.information(p, t), self.nodes)
         information = np.nan_to_num(information[layout.rows].T, posinf=0)
         # (n_nodes, n_items)

@@ -3,7 +3,7 @@
 import itertools
 import pickle
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from functools import cache
 from typing import Any
@@ -158,20 +158,23 @@ class Strings(_Layout):
             record["responses"] = []
             try:
                 if program:
-                    form = (
-                        list(program.item_index)
-                        if not forms
-                        else forms.items.get(row.cells[self.at[forms.column]].casefold(), [])
-                    )
-                    if forms and not form:
-                        named = quoted(row.cells[self.at[forms.column]])
-                        raise CellError(f"Its form, {named}, is not in --forms. Add it there.")
+                    form = self._form(program, row)
                     record["responses"] = self._responses(program, form, row.cells[at])
             except CellError as error:
                 faults.append(self.fault(row, at, str(error)))
             yield Entry(self.table.place(row), record, tuple(faults))
 
-    def _responses(self, program: Program, form: list[str], answers: str) -> list[dict[str, Any]]:
+    def _form(self, program: Program, row: Row) -> Collection[str]:
+        if not (forms := self.reading.forms):
+            return program.item_index
+        name = row.cells[self.at[forms.column]]
+        if not (form := forms.items.get(name.casefold())):
+            raise CellError(f"Its form, {quoted(name)}, is not in --forms. Add it there.")
+        return form
+
+    def _responses(
+        self, program: Program, form: Collection[str], answers: str
+    ) -> list[dict[str, Any]]:
         if len(answers) != len(form):
             said = f"Has {len(answers)} characters for a form of {len(form)} items."
             raise CellError(f"{said} Give each item one, with '.' for no answer, or name --forms.")

@@ -42,6 +42,12 @@ def sufficient_nodes(pool: Pool, mean: float, sd: float, length: int, repeats: b
     return np.linspace(ends[0], ends[1], min(MOST_NODES, 2 + int((ends[1] - ends[0]) / step)))
 
 
+def log_likelihoods(pool: Pool, nodes: Floats) -> Floats:
+    """(n_responses + 1, n_nodes). The floor keeps an impossible answer finite."""
+    table = tabulate(pool.response_families, lambda m, p, t: m.log_likelihood(p, t), nodes)
+    return np.fmax(table, -1e4)
+
+
 class Posterior:
     """A normal prior on given nodes."""
 
@@ -52,10 +58,7 @@ class Posterior:
 
     @cached_property
     def _log_likelihood(self) -> Floats:
-        table = tabulate(
-            self.pool.response_families, lambda m, p, t: m.log_likelihood(p, t), self.nodes
-        )
-        return np.fmax(table, -1e4)
+        return log_likelihoods(self.pool, self.nodes)
 
     @cached_property
     def _chances(self) -> Floats:
