@@ -2,6 +2,7 @@ import base64
 import datetime
 import hashlib
 import json
+import shutil
 
 import pytest
 from jwcrypto import jwk, jws
@@ -163,3 +164,19 @@ def test_verify_works_offline(cli, client, keys, tmp_path, record):
     assert "public keys" in cli("verify", receipt, "--jwks", keys, status=2).stderr
     (tmp_path / "w.csv").write_text(f"receipt_hash\n{checked['receipt_hash']}")
     cli("verify", receipt, "--jwks", jwks, "--withdrawn", tmp_path / "w.csv", status=1)
+
+
+@pytest.mark.parametrize("receipt", ["cut", "a.b.c", "e30.W10.e30"])
+def test_rescoring_names_a_damaged_receipt(cli, client, tables, tmp_path, record, receipt):
+    (issued := tmp_path / "issued").write_text(
+        json_lines([client.score(record) | {"receipt": receipt}])
+    )
+    shutil.copytree(tables / "demo", tmp_path / "old")
+    rules = tables / "demo/program.toml"
+    rules.write_text(rules.read_text().replace("round_to = 10", "round_to = 1"))
+    options = ["--tables", tables, "--program", "demo", "--old", tmp_path / "old"]
+    options += ["--results", issued, "--replaced", tmp_path / "replaced.csv"]
+
+    done = cli("rescore", "-", *options, stdin=json.dumps(record), status=1)
+
+    assert "receipt is damaged" in done.stderr

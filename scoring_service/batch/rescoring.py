@@ -47,15 +47,11 @@ class Rescoring:
             data, earlier = entry.parsed(), result and data_of(result)
             old, new = (check_record(data, {p.id: p}, p.id) for p in (self.old, self.new))
             receipt = earlier.get("receipt") if isinstance(earlier, dict) else None
-            if self.needs_results and not isinstance(receipt, str):
-                raise RecordError(
-                    Fault("", "This record has no signed result. Add it to --results.")
-                )
-            return old, new, receipt
+            return old, new, _hash_of(receipt) if self.needs_results else None
         except RecordError as error:
             return failure(entry, data_of(entry), error)
 
-    def _compare(self, before: Outcome, after: Outcome, receipt: str | None) -> Rescored:
+    def _compare(self, before: Outcome, after: Outcome, issued: str | None) -> Rescored:
         is_kept = self.keep_higher and is_lower(after.result, before.result)
         standing = before if is_kept else after
         if is_kept:
@@ -70,10 +66,19 @@ class Rescoring:
         row |= {"new_scaled": new.scaled, "new_level": new.level, "kept_higher": is_kept}
         row |= {"scaled": final.scaled, "level": final.level, "change": change}
         row |= {"score_moved": final.scaled != old.scaled, "level_moved": final.level != old.level}
-        is_replaced = receipt and (row["score_moved"] or row["level_moved"])
-        return Rescored(
-            row, standing.result.as_json(), receipt_hash(str(receipt)) if is_replaced else None
-        )
+        is_replaced = row["score_moved"] or row["level_moved"]
+        return Rescored(row, standing.result.as_json(), issued if is_replaced else None)
+
+
+def _hash_of(receipt: object) -> str:
+    if not isinstance(receipt, str):
+        raise RecordError(Fault("", "This record has no signed result. Add it to --results."))
+    try:
+        return receipt_hash(receipt)
+    except (ValueError, IndexError, TypeError):
+        raise RecordError(
+            Fault("", "Its result's receipt is damaged. Give it as issued.")
+        ) from None
 
 
 class Moves:
