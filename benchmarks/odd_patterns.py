@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from tests.odd_patterns import KINDS, shortfalls
+from tests.support.odd_patterns import KINDS, shortfalls
 
 for kind in KINDS:
     for seed in range(3):

@@ -20,7 +20,7 @@ from scoring_service import demo_tables
 from scoring_service.batch.adaptive import Simulating
 from scoring_service.programs import load_program
 from scoring_service.trust.keyring import Keyring
-from tests.serving import Running, bearer, free_port, serving, started
+from tests.support.serving import Running, bearer, free_port, serving, started
 
 CORES = os.sched_getaffinity(0)  # before the benchmark keeps to one
 CONNECTIONS = 16

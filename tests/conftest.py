@@ -8,7 +8,7 @@ from scoring_service import demo_tables, load_program
 from scoring_service.cli import commands
 from scoring_service.scoring import prepare
 from scoring_service.trust.keyring import Keyring
-from tests.serving import Client, browser_page
+from tests.support.serving import Client, browser_page
 
 
 @pytest.fixture(autouse=True)

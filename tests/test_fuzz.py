@@ -34,9 +34,9 @@ from scoring_service.trust import bearer, links, receipts
 from scoring_service.trust.encoding import to_bytes, to_text
 from scoring_service.trust.keyring import Keyring
 from scoring_service.trust.withdrawals import Withdrawals, read_lists
-from tests import importing
-from tests import test_files as files
-from tests.programs import EXAMPLE_REFERENCE, make_program, record_of
+from tests.support import importing
+from tests.support import saved_files as files
+from tests.support.programs import EXAMPLE_REFERENCE, make_program, record_of
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "60"))
 SEED = os.environ.get("FUZZ_SEED", "")

@@ -10,7 +10,7 @@ import venv
 
 import pytest
 
-from tests.serving import ROOT, needs, serving
+from tests.support.serving import ROOT, needs, serving
 
 
 def run(*command, **options):

@@ -5,8 +5,9 @@ import pytest
 
 from scoring_service import ProgramError, RecordError, score, score_arrays
 from scoring_service.reports.pdf import report_pdf
-from tests import slow
-from tests.programs import (
+from tests.support import slow
+from tests.support.adaptive import adaptive, pool_of, simulated, values
+from tests.support.programs import (
     EXAMPLE_POOL,
     EXAMPLE_REFERENCE,
     draw_items,
@@ -16,9 +17,8 @@ from tests.programs import (
     record_of,
     three_pl,
 )
-from tests.serving import pdf_text
-from tests.test_engine import adaptive, pool_of, simulated, values
-from tests.test_report import report
+from tests.support.reporting import report
+from tests.support.serving import pdf_text
 
 ALSO = '[scoring]\nalso = ["wle", "map", "eap"]\n'
 ESTIMATORS = ("mle", "wle", "map", "eap")

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from scoring_service import conversion_table, score
-from tests import slow
-from tests.programs import (
+from tests.support import slow
+from tests.support.programs import (
     from_recipe,
     json_lines,
     parse_lines,
@@ -17,7 +17,7 @@ from tests.programs import (
     record_of,
     write_csv,
 )
-from tests.serving import Client
+from tests.support.serving import Client
 
 EQUATED = "equated_number_correct"
 FORMS = [

@@ -10,7 +10,7 @@ import pytest
 
 from scoring_service import RecordError, conversion_table, score
 from scoring_service.programs import Catalog
-from tests.programs import parse_lines
+from tests.support.programs import parse_lines
 
 STORED = Path(__file__).parent / "stored/1.0"
 FIRST_SEED = 100

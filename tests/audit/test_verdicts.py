@@ -1,0 +1,293 @@
+"""A verdict claims only what was checked."""
+
+import copy
+import json
+import re
+import shutil
+import warnings
+
+import joserfc.jwk
+import joserfc.jwt
+import jwt
+import pytest
+
+from scoring_service import RecordError, demo_tables, load_program, score, score_arrays
+from scoring_service.trust.encoding import to_bytes, to_text
+from tests.support.adaptive import adaptive, pool_of
+from tests.support.programs import json_lines, parse_lines
+from tests.support.serving import Client, pdf_text
+
+
+def alterations(value):
+    """Every way to change one field: give it another value, remove it, or add one beside it."""
+    if isinstance(value, dict):
+        yield value | {"added": None}
+        for name, inner in value.items():
+            yield {other: kept for other, kept in value.items() if other != name}
+            yield from (value | {name: changed} for changed in alterations(inner))
+    elif isinstance(value, list):
+        yield from ([*value, "added"], [*value, "kept_higher"])
+        for at, inner in list(enumerate(value))[:3]:
+            yield value[:at] + value[at + 1 :]
+            yield from ([*value[:at], changed, *value[at + 1 :]] for changed in alterations(inner))
+    elif isinstance(value, str):
+        yield from (f"{value}x", f"x{value}", value[:-1] + "01"[value[-1] == "0"], None)
+    else:
+        yield from (other for other in [(value or 0) + 1, 0, None] if other != value)
+        yield from [True, str(value)]
+
+
+def is_confirmed(client, record, result):
+    answer = client.post("/v1/audits", {"record": record, "result": result}, "auditor")
+    return answer.status_code == 200 and answer.json["verdict"] == "ok" and answer.json
+
+
+def test_no_alteration_of_a_record_a_result_or_a_receipt_is_confirmed(client, demo, record):
+    record |= {"digest": demo.digest, "ended": "time", "meta": {"site": "north", "room": [1]}}
+    result = client.score(record)
+    assert is_confirmed(client, record, result)["not_checked"] == []
+    head, claims, signature = result["receipt"].split(".")
+
+    without_program = {name: value for name, value in record.items() if name != "program"}
+    for altered in alterations(record):  # Its result says which program a record is of.
+        assert altered in (without_program, record | {"program": None}) or not is_confirmed(
+            client, altered, result
+        )
+    for altered in alterations(result):
+        if audit := is_confirmed(client, record, altered):
+            assert "links" not in altered and audit["checks"]["links"] == "not_checked"
+    for altered in alterations(json.loads(to_bytes(claims))):
+        receipt = f"{head}.{to_text(json.dumps(altered).encode())}.{signature}"
+        assert not is_confirmed(client, record, result | {"receipt": receipt})
+
+
+@pytest.fixture
+def auditing(cli, tables, keys, tmp_path):
+    (tmp_path / "jwks").write_text(cli("keys", "public", "--keys", keys).stdout)
+
+    def run(records, results, *options, status=0):
+        (tmp_path / "results").write_text(json_lines(results))
+        command = ["audit", "-", tmp_path / "results", "--tables", tables, *options]
+        return cli(*command, stdin=json_lines(records), status=status)
+
+    return run
+
+
+def test_an_unsigned_result_is_not_counted_as_confirmed(auditing, client, demo, keys, record):
+    records = [record, record | {"id": "other"}]
+    results = [client.score(record), score(demo, records[1]).as_dict()]
+    assert "1 confirmed, 1 not" in auditing(records, results, "--keys", keys, status=1).stderr
+
+
+def test_swapped_links_are_found_or_said_to_be_unchecked(auditing, client, keys, tmp_path, record):
+    records = [record, record | {"id": "other"}]
+    first, second = map(client.score, records)
+    first["links"], second["links"] = second["links"], first["links"]
+
+    with_keyring = auditing(records, [first, second], "--keys", keys, status=1)
+    with_public_keys = auditing(records, [first, second], "--jwks", tmp_path / "jwks")
+
+    assert [audit["differs"] for audit in parse_lines(with_keyring.stdout)] == [["links"]] * 2
+    assert parse_lines(with_public_keys.stdout)[0]["checks"]["links"] == "not_checked"
+    assert "Not checked, for 2: links." in with_public_keys.stderr
+
+
+def test_two_results_for_one_test_are_not_both_confirmed(auditing, client, keys, record):
+    other = record | {"meta": {"second": True}}
+    results = [client.score(record), client.score(other)]
+    assert "0 confirmed" in auditing([record, other], results, "--keys", keys, status=1).stderr
+
+
+def test_verify_holds_a_result_to_its_receipt(auditing, cli, client, tmp_path, record):
+    result, command = client.score(record), ["verify", "-", "--jwks", tmp_path / "jwks"]
+    checked = json.loads(cli(*command, stdin=json.dumps(result)).stdout)
+    assert {"standing", "/scores", "/reported/band", "/links"} <= set(checked["not_checked"])
+    result["reported"]["scaled"] = 800
+    done = cli(*command, stdin=json.dumps(result, indent=1), status=1)
+    assert json.loads(done.stdout)["verdict"] == "altered" and "590 was signed" in done.stderr
+
+
+def replayed(cli, records, *options, status=1):
+    done = cli("replay", "-", *options, stdin=json_lines(records), status=status)
+    return parse_lines(done.stdout)
+
+
+def test_marking_a_response_not_reached_does_not_end_the_replay(cli):
+    own, other = parse_lines(cli("simulate", "--program", "verbal", "--records", 2).stdout)
+    unreached = [{"item": given["item"], "status": "not_reached"} for given in other["responses"]]
+    borrowed = own | {"responses": unreached[:1] + other["responses"][1:]}
+    filled = own | {"id": "filled", "responses": unreached}
+
+    first, second = (replay["selection"] for replay in replayed(cli, [borrowed, filled]))
+
+    assert (first["verdict"], second["verdict"]) == ("differs", "not_checkable")
+
+
+def test_a_record_without_a_seed_is_not_replayed_without_fault(cli, record):
+    lines = json_lines([record | {"id": name, "seed": None} for name in "ab"])
+    assert "0 replayed exactly, 2 not" in cli("replay", "-", stdin=lines, status=1).stderr
+    assert "2 kept to the blueprint" in cli("replay", "-", "--blueprint-only", stdin=lines).stderr
+
+
+@pytest.fixture
+def licensure(cli, tables):
+    """A program that stops between 5 and 20 items, and a test that went on past 8."""
+
+    def make(unfinished="refused"):
+        adaptive(tables / "p", pool_of(60), [5, 20], "stop_at_se = 0.35")
+        rules = tables / "p/program.toml"
+        declared = f'[scoring]\nunfinished = "{unfinished}"'
+        text = rules.read_text().replace("[scale]", "[scale]\nlowest = -100")
+        rules.write_text(text.replace("[scoring]", declared))
+        program = load_program(tables / "p")
+        simulating = ["--program", "p", "--tables", tables, "--records", 30]
+        records = parse_lines(cli("simulate", *simulating).stdout)
+        assert all(not score(program, record).flags for record in records)
+        return program, next(r for r in records if 8 < len(r["responses"]) < 20)
+
+    return make
+
+
+def cut(record):
+    return record | {"responses": record["responses"][:5]}
+
+
+def test_a_test_that_stops_before_its_rule_allows_is_unfinished(cli, licensure, tables, keys):
+    program, record = licensure()
+    items = [[program.item_index[given["item"]] for given in cut(record)["responses"]]]
+    with pytest.raises(RecordError, match="before the program's stopping rule"):
+        score(program, cut(record))
+    with pytest.raises(RecordError, match="before the program's stopping rule"):
+        score_arrays(program, items, [[given["score"] for given in cut(record)["responses"]]])
+    for seed in (record["seed"], None):
+        (replay,) = replayed(cli, [cut(record) | {"seed": seed}], "--tables", tables)
+        assert replay["conformance"]["violations"][0]["rule"] == "stopping"
+
+    client, timed_out = Client(tables, keys), cut(record) | {"ended": "time"}
+    result = client.score(timed_out)
+    audit = client.audit(timed_out, result)
+    assert (result["ended"], audit["ended"], audit["verdict"]) == ("time", "time", "ok")
+    assert "time allowed for this test ran out" in client.get(result["links"]["page"]).text
+
+
+@pytest.mark.parametrize(
+    ("rule", "max_score"), [("lowest_score", 5), ("as_answered", 5), ("wrong_on_easiest", 20)]
+)
+def test_the_programs_rule_scores_a_test_that_stops_early(licensure, tables, keys, rule, max_score):
+    _, record = licensure(rule)
+    client = Client(tables, keys)
+    result = client.score(cut(record))
+    assert (result["flags"], result["max_score"]) == ([f"unfinished_{rule}"], max_score)
+    assert client.audit(cut(record), result)["verdict"] == "ok"
+
+
+@pytest.mark.parametrize("names_its_version", [True, False])
+def test_a_correction_does_not_make_a_finished_test_unfinished(
+    cli, licensure, tables, tmp_path, names_its_version
+):
+    program, record = licensure("lowest_score")
+    record |= {"digest": program.digest} if names_its_version else {}
+    (tmp_path / "issued").write_text(json_lines([score(program, record).as_dict()]))
+    cli("tables", "keep", "--tables", tables, "--program", "p")
+    rules = tables / "p/program.toml"
+    rules.write_text(rules.read_text().replace("0.35", "0.1"))
+
+    files = ["--results", tmp_path / "issued", "--tables", tables, "--program", "p"]
+    (row,) = parse_lines(cli("rescore", "-", *files, stdin=json.dumps(record)).stdout)
+
+    assert row["change"] == 0
+
+
+def test_a_version_without_the_rule_does_not_excuse_stopping_early(cli, licensure, tables, keys):
+    _, record = licensure()
+    adaptive(tables / "p/versions/first", pool_of(60), [5, 20])
+    assert Client(tables, keys).post("/v1/scores", cut(record)).status_code == 422
+
+
+def test_a_pretest_item_and_its_enemies_are_not_given_again(cli, tables, keys):
+    adaptive(tables / "p", pool_of(12, overlap=lambda n: f"g{n // 2}"), 3)
+    client, record = Client(tables, keys), {"program": "p", "id": "t", "seed": 1, "responses": []}
+    best = int(client.post("/v1/next-item", record).json["item"][1:])
+    for pretest in (best, best ^ 1):
+        record["responses"] = [{"item": f"I{pretest}", "status": "pretest"}]
+        while not (upcoming := client.post("/v1/next-item", record).json)["done"]:
+            record["responses"].append({"item": upcoming["item"], "score": 1})
+        assert not {f"I{best}", f"I{best ^ 1}"} & {r["item"] for r in record["responses"][1:]}
+        replayed(cli, [record], "--tables", tables, status=0)
+    record["responses"][1]["item"] = f"I{best}"
+    (replay,) = replayed(cli, [record], "--tables", tables)
+    assert replay["conformance"]["violations"][0]["rule"] == "overlap"
+
+
+@pytest.mark.parametrize("suffix", ["pdf", "html"])
+def test_a_replays_report_leads_with_the_verdict_and_leaves_nothing_out(
+    cli, tmp_path, record, suffix
+):
+    def report(*records):
+        path = tmp_path / f"{len(records)}.{suffix}"
+        cli("replay", "-", "-o", path, stdin=json_lines(records), status=1)
+        if suffix == "pdf":
+            return pdf_text(path.read_bytes())
+        return " ".join(re.sub("<.*?>", " ", path.read_text().partition("<main>")[2]).split())
+
+    invalid, swapped = {"id": "broken"}, copy.deepcopy(record) | {"id": "swapped"}
+    swapped["responses"][3:5] = swapped["responses"][4:2:-1]
+
+    together = report(record, swapped, invalid)
+
+    assert together.startswith("2 of 3 tests need attention")
+    for part in ["At step 4 the engine gives", "broken", "Is missing", "It cannot show"]:
+        assert part in together
+    assert report(invalid).startswith("Not valid")
+
+
+def test_a_practice_test_is_marked_against_the_questions_that_were_shown(cli, tables, keys):
+    shutil.copytree(demo_tables() / "practice", folder := tables / "practice")
+    program = load_program(folder)
+    assert program.digest in Client(tables, keys).get("/practice/practice").text
+    address = f"/practice/practice/record.json?seed=1&answers=ABABABAB&digest={program.digest}"
+    before = Client(tables, keys).get(address).json
+
+    cli("tables", "keep", "--tables", tables, "--program", "practice")
+    (folder / "program.toml").write_text((folder / "program.toml").read_text().replace("1.7", "1"))
+
+    assert Client(tables, keys).get(address).json == before
+    shutil.rmtree(folder / "versions")
+    gone = Client(tables, keys).get(address.replace("/record.json", ""))
+    assert gone.status_code == 410 and "start again" in gone.text
+
+
+def test_a_token_can_be_limited_to_programs(cli, tables, keys, record):
+    shutil.copytree(tables / "demo", tables / "other")
+    client = Client(tables, keys)
+    result = client.score(record)
+
+    def limited(role):
+        token = cli("keys", "token", "--keys", keys, "--role", role, "--program", "other").stdout
+        assert jwt.get_unverified_header(token.strip())["typ"] == "scoring-token+jwt"
+        return {"Authorization": f"Bearer {token.strip()}"}
+
+    pair = {"record": record | {"program": None}, "result": result}
+    for role, route, body in [
+        *[
+            ("scorer", name, record)
+            for name in ("scores", "reports", "conversion-tables", "next-item")
+        ],
+        ("scorer", "scores/batch?program=demo", record),
+        ("scorer", "links", pair),
+        ("auditor", "audits", pair),
+        ("auditor", "replays", record),
+    ]:
+        assert client.post(f"/v1/{route}", body, headers=limited(role)).status_code == 403
+    both = json_lines([record, record | {"program": "other"}])
+    lines = parse_lines(client.post("/v1/scores/batch", both, headers=limited("scorer")).text)
+    assert ["receipt" in line for line in lines] == [False, True]
+    listed = client.get("/v1/programs", headers=limited("auditor")).json["programs"]
+    assert [program["id"] for program in listed] == ["other"]
+
+
+def test_joserfc_checks_a_receipt_once_the_algorithm_is_named(client, record):
+    keys = joserfc.jwk.KeySet.import_key_set(client.get("/.well-known/jwks.json").json)
+    with warnings.catch_warnings(action="ignore"):  # It warns that the name is deprecated.
+        token = joserfc.jwt.decode(client.score(record)["receipt"], keys, algorithms=["EdDSA"])
+    assert token.claims["reported"]["scaled"] == 590

@@ -1,0 +1,157 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from scoring_service.irt.classification import agreement, lee, rudner
+from scoring_service.studies.comparison import BY_COUNT, Errors, Levels, compare
+from tests.support import slow
+from tests.support.adaptive import adaptive, pool_of
+from tests.support.programs import draw_items, make_program, read_csv, write_csv
+
+
+def test_overall_errors_follow_their_definitions():
+    """Means 1 and 5 for truths 0 and 6, each with an error of 2."""
+    levels = Levels(np.zeros(2), np.array([0.0, 6.0]), np.array([0.25, 0.75]))
+
+    overall = Errors(levels, np.array([1.0, 5.0]), np.array([2.0, 2.0])).overall()
+
+    assert overall == pytest.approx(
+        {"reliability": 3 / 7, "bias": -0.5, "variance": 4.75, "mean_squared_error": 5}
+    )
+
+
+def test_a_fixed_form_equated_to_itself_has_the_textbook_errors(tmp_path):
+    items = draw_items(np.random.default_rng(0), 25)
+
+    comparison = compare(make_program(tmp_path, items, items), 5, 3000, seed=1)
+
+    levels, equated = comparison.levels, comparison.errors["equated_number_correct"]
+    csem = np.sqrt(slow.raw_variance(items, levels.theta))
+    np.testing.assert_allclose(levels.truth, slow.true_score(items, levels.theta), atol=1e-8)
+    np.testing.assert_allclose(comparison.errors[BY_COUNT].csem, csem, atol=1e-9)
+    np.testing.assert_allclose(equated.csem, csem, rtol=0.05)
+    assert np.abs(equated.residual).max() < 0.15 and levels.weight.sum() == pytest.approx(1)
+
+
+def test_rudners_and_lees_chances_match_closed_forms(tmp_path):
+    normal = rudner(np.array([0.5]), np.array([0.5]), np.array([0.0]))
+    items = [{"item": f"I{n}", "model": "1pl", "b": 0} for n in range(10)]
+    pool = make_program(tmp_path, items, items, constant=1).reference.pool
+    binomial = lee(pool, np.array([np.log(1.5)]), (np.arange(11) >= 6) * 1, 2)
+
+    for chances, right in [(normal, stats.norm.cdf(1)), (binomial, stats.binom.sf(5, 10, 0.6))]:
+        assert agreement(chances, np.array([1])) == pytest.approx(
+            (right, right**2 + (1 - right) ** 2)
+        )
+
+
+def test_the_scoring_study_writes_its_tables_figures_and_report(cli, tmp_path):
+    cli("study", "scoring", "--program", "demo", "--simulees", 1500, "-o", tmp_path / "out")
+
+    report = (tmp_path / "out/report.html").read_text()
+    files = {path.name for path in (tmp_path / "out").iterdir()} - {"report.html"}
+    assert len(files) == 10 and all(name in report for name in files)
+    shares = [
+        float(row["decided_otherwise_than_equated_number_correct"])
+        for row in read_csv(tmp_path / "out/decisions.csv")
+    ]
+    assert shares[1::2] == [0, 0] and all(0 < share < 0.05 for share in shares[::2])
+    simulated, _, by_formula, _ = (
+        float(row["accuracy"]) for row in read_csv(tmp_path / "out/classification.csv")
+    )
+    assert simulated == pytest.approx(by_formula, abs=0.04)
+
+
+def test_the_scoring_study_needs_no_reference_test(cli, tmp_path):
+    adaptive(tmp_path / "tables/p", pool_of(40), 10)
+
+    cli(
+        "study",
+        "scoring",
+        "--program",
+        "p",
+        "--tables",
+        tmp_path / "tables",
+        "--simulees",
+        60,
+        "-o",
+        tmp_path / "out",
+    )
+
+    assert [row["method"] for row in read_csv(tmp_path / "out/overall.csv")] == ["mle"]
+
+
+def test_stockings_study_finds_number_correct_a_little_less_reliable(cli, tmp_path):
+    cli("study", "stocking", "--times", 2, "-o", tmp_path / "out")
+
+    rows = read_csv(tmp_path / "out/table-2.csv")
+    assert len(rows) == 6 and len(list((tmp_path / "out").glob("figure-*.png"))) == 3
+    assert all(
+        0 < float(row["reliability_FI"]) - float(row["reliability_RI"]) < 0.03 for row in rows
+    )
+
+
+def test_bejars_study_finds_precision_lost_and_little_bias(cli, tmp_path):
+    cli("study", "bejar", "--simulees", 500, "-o", tmp_path / "out")
+
+    rows = {row["variation"]: row for row in read_csv(tmp_path / "out/overall.csv")}
+    error = {name: float(row["standard_error"]) for name, row in rows.items()}
+    assert error["best"] < 1.06 * error["none"] < error["medium"] < error["worst"]
+    assert all(abs(float(row["bias"])) < 0.3 for row in rows.values())
+
+
+def test_the_isomorph_study_recovers_known_spreads_and_times(cli, tmp_path):
+    rng, rows = np.random.default_rng(0), []
+    for model, center, spread, seconds in [
+        ("change", -1, 0, 20),
+        ("slope", 0, 0.4, 45),
+        ("mixture", 1, 0, 80),
+    ]:
+        for seed, difficulty in enumerate(
+            center + spread * stats.norm.ppf((np.arange(30) + 0.5) / 30)
+        ):
+            right = rng.random(300) < 1 / (1 + np.exp(difficulty))
+            rows += [
+                {"item": model, "seed": seed, "score": int(u), "time": seconds + rng.normal()}
+                for u in right
+            ]
+    write_csv(tmp_path / "in.csv", rows)
+
+    cli("study", "isomorphs", tmp_path / "in.csv", "--program", "practice", "-o", tmp_path / "out")
+
+    names = ("difficulty", "sd_within", "mean_time")
+    found = [[float(row[name]) for name in names] for row in read_csv(tmp_path / "out/models.csv")]
+    np.testing.assert_allclose(found, [[-1, 0, 20], [0, 0.4, 45], [1, 0, 80]], atol=0.08)
+    assert "p &lt; 0.01: slope." in (tmp_path / "out/report.html").read_text()
+    assert {path.stem for path in (tmp_path / "out").glob("*.png")} == {
+        "difficulty",
+        "time",
+        "parents",
+    }
+
+
+def test_the_comparability_study_recovers_known_moments(cli, tmp_path):
+    """Made to have exactly the paper's means, SDs and correlation."""
+    noise = np.random.default_rng(0).normal(size=(243, 2))
+    x, y = np.linalg.qr(noise - noise.mean(axis=0))[0].T * np.sqrt(242)
+    first, second = 718 + 88 * x, 693 + 101 * (0.87 * x + np.sqrt(1 - 0.87**2) * y)
+    rows = [
+        {"id": n, "Before": a, "After": b}
+        for n, (a, b) in enumerate(zip(first, second, strict=True))
+    ]
+    write_csv(tmp_path / "in.csv", [*rows, {"id": "absent", "Before": 500}])
+
+    cli("study", "comparability", tmp_path / "in.csv", "--large", 50, "-o", tmp_path / "out")
+
+    before, after, change = read_csv(tmp_path / "out/summary.csv")
+    found = [
+        before["mean"],
+        before["sd"],
+        after["mean"],
+        after["sd"],
+        after["correlation"],
+        change["mean"],
+    ]
+    assert list(map(float, found)) == pytest.approx([718, 88, 693, 101, 0.87, -25])
+    changers = {int(row["id"]) for row in read_csv(tmp_path / "out/large-changes.csv")}
+    assert changers == set(np.flatnonzero(np.abs(second - first) > 50))
