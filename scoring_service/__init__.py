@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 from scoring_service.errors import Fault, InputError, ProgramError, RecordError
 
 if TYPE_CHECKING:
-    from scoring_service.programs import Program, demo_tables, load_program
+    from scoring_service.programs import Examination, Program, demo_tables, load_program
     from scoring_service.scoring import (
         ConversionTable,
+        ExaminationResult,
         Result,
+        SectionTables,
         conversion_table,
         score,
         score_arrays,
@@ -18,12 +20,15 @@ if TYPE_CHECKING:
 __version__ = "1.0.0"
 __all__ = [
     "ConversionTable",
+    "Examination",
+    "ExaminationResult",
     "Fault",
     "InputError",
     "Program",
     "ProgramError",
     "RecordError",
     "Result",
+    "SectionTables",
     "conversion_table",
     "demo_tables",
     "load_program",

@@ -7,9 +7,12 @@ from urllib.parse import urlsplit
 from scoring_service.errors import Fault, InputError, RecordError, quoted
 from scoring_service.programs.presentation import Presentation
 from scoring_service.reports.description import Report
-from scoring_service.reports.facts import Facts, facts_of
+from scoring_service.reports.examination import report_from
+from scoring_service.reports.fact_finding import facts_of
+from scoring_service.reports.facts import Facts
 from scoring_service.reports.shortcomings import warnings_of
-from scoring_service.scoring import Outcome
+from scoring_service.scoring import AnyOutcome
+from scoring_service.scoring.ranks import restore_ranks
 from scoring_service.trust import links, receipts
 from scoring_service.trust.keyring import Keyring
 from scoring_service.trust.withdrawals import REPLACED, STANDS, WITHDRAWN, Withdrawals
@@ -35,7 +38,7 @@ class Issuer:
             raise InputError(Fault("--public-url", f"{problem} Give the address that users open."))
         object.__setattr__(self, "public_url", self.public_url.rstrip("/"))
 
-    def issue(self, outcome: Outcome, practice_state: str | None = None) -> Facts:
+    def issue(self, outcome: AnyOutcome, practice_state: str | None = None) -> Facts:
         """Add links to an outcome scored with its table, and a receipt unless it is practice."""
         record, result, day = outcome.record, outcome.result, today()
         if not record.program.is_practice:
@@ -48,10 +51,11 @@ class Issuer:
         facts.practice_state, facts.issued_on = practice_state, day.isoformat()
         return self._link(outcome, facts)
 
-    def link_again(self, outcome: Outcome, receipt: str, salt: str) -> None:
+    def link_again(self, outcome: AnyOutcome, receipt: str, salt: str) -> None:
         """Give an outcome the receipt that it was issued with, and new links. Raises RecordError."""
         outcome.result.receipt, outcome.result.salt = receipt, salt
         signed = receipts.claims_of(receipt)
+        restore_ranks(outcome.result, signed)
         facts = facts_of(outcome, may_show_score=receipts.holds_score(signed))
         if facts.is_decision and receipts.holds_score(signed):
             message = (
@@ -62,7 +66,7 @@ class Issuer:
         facts.title, facts.issued_on = signed["program"]["title"], signed["issued_on"]
         self._link(outcome, facts)
 
-    def _link(self, outcome: Outcome, facts: Facts) -> Facts:
+    def _link(self, outcome: AnyOutcome, facts: Facts) -> Facts:
         lifetime = timedelta(outcome.record.program.presentation.link_days)
         facts.receipt, facts.address = outcome.result.receipt, self.public_url
         facts.expires_on = (today() + lifetime).isoformat()
@@ -80,17 +84,18 @@ class Issuer:
     ) -> Report:
         """With the address of its check, and a notice unless its score is known to stand."""
         if not facts.receipt:
-            return Report(facts, presentation, language)
+            return report_from(facts, presentation, language)
         standing = receipts.standing(facts.receipt, self.withdrawals)
         notices = {STANDS: None, receipts.GENUINE: "standing_unknown"}
-        return Report(
+        return report_from(
             facts, presentation, language, self.public_url, notices.get(standing, standing)
         )
 
 
 def links_of(facts: Facts, address: str, token: str) -> dict[str, str]:
     page = f"{address}/r/{token}"
-    table = {"table": f"{page}/table.csv"} if facts.table else {}
+    has_table = any(one.table for one in [facts, *(facts.sections or ())])
+    table = {"table": f"{page}/table.csv"} if has_table else {}
     return {"page": page, "report": f"{page}/report.pdf"} | table
 
 
@@ -103,15 +108,15 @@ def _is_base_url(text: str) -> bool:
     return plain and url.scheme in ("http", "https") and bool(url.hostname)
 
 
-def report_of(outcome: Outcome, issuer: Issuer | None = None) -> Report:
+def report_of(outcome: AnyOutcome, issuer: Issuer | None = None) -> Report:
     """With an issuer, the report carries a receipt."""
     presentation = outcome.record.program.presentation
     if issuer:
         return issuer.report(issuer.issue(outcome), presentation)
-    return Report(facts_of(outcome), presentation, standing=outcome.result.standing)
+    return report_from(facts_of(outcome), presentation, standing=outcome.result.standing)
 
 
-def table_report_of(outcome: Outcome) -> Report:
+def table_report_of(outcome: AnyOutcome) -> Report:
     """For a PDF of the conversion table alone. Raises RecordError where there can be none."""
     outcome.table()
     report = report_of(outcome)

@@ -1,6 +1,7 @@
 """Check results against their records: signature, record, version, arithmetic, links, selection."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,21 +10,23 @@ from typing import Any
 from scoring_service.audit.release_1_0 import as_in_release_1_0
 from scoring_service.audit.verdicts import Audit
 from scoring_service.audit.working import working_of
-from scoring_service.cat.replay import replay_in_any_version
+from scoring_service.cat.examinations import ExaminationReplay, replay_records
+from scoring_service.cat.replay import Replay
 from scoring_service.errors import Fault, RecordError, quoted
 from scoring_service.issuing import Issuer, links_of
-from scoring_service.programs import Catalog, Program
-from scoring_service.records import Record, check_record
+from scoring_service.programs import AnyProgram, Catalog
+from scoring_service.records import AnyRecord, check_record
 from scoring_service.records.flags import KEPT_HIGHER
 from scoring_service.reports.facts import flags_of_decision
-from scoring_service.scoring import RULES_REVISION, Outcome, score_records
+from scoring_service.scoring import RULES_REVISION, AnyOutcome, Outcome, score_records
+from scoring_service.scoring.ranks import without_ranks
 from scoring_service.scoring.results import is_lower
 from scoring_service.trust import links, receipts
 from scoring_service.trust.receipts import PublicKeys, Verification
 from scoring_service.trust.withdrawals import REPLACED, STANDS, WITHDRAWN, Withdrawals
 
 TOLERANCE = 1e-9
-UNROUNDED = ("/scores", "/subscores", "/person_fit", "/formula_score")
+UNROUNDED = re.compile(r"(/sections/[^/]+)?/(scores|subscores|person_fit|formula_score)")
 ADDED_AT_ISSUE = ("receipt", "salt", "links", "standing", "warnings")
 
 
@@ -41,11 +44,11 @@ ABSENT = _Absent()
 class Case:
     """A record and the result that is claimed for it, on their way to a verdict."""
 
-    record: Record
+    record: AnyRecord
     claimed: Mapping[str, Any]
     audit: Audit
     is_version_known: bool
-    outcome: Outcome | None = None  # what the record gives
+    outcome: AnyOutcome | None = None  # what the record gives
 
 
 @dataclass(frozen=True)
@@ -63,16 +66,20 @@ class Auditor:
             message = "Its result is not one. Give the result as it was issued, with every field."
             raise RecordError(Fault("", message))
         program_id, digest = str(named.get("id")), str(named.get("digest"))
-        versions = self.catalog.versions(program_id) if program_id in self.catalog else {}
-        record = self._validated(data, claimed, only, program_id, versions.get(digest))
+        issued_under = (
+            self.catalog.version(program_id, digest) if program_id in self.catalog else None
+        )
+        record = self._validated(data, claimed, only, program_id, issued_under)
 
         program, audit = record.program, Audit(record.id, ended=record.ended)
-        version = "current" if program is self.catalog[program.id] else program.folder.name
+        current, version = self.catalog[program.id], program.folder.name
+        if program.folder == current.folder:
+            version = "current" if program is current else "with earlier sections"
         audit.program = {"id": program.id, "digest": program.digest, "version": version}
         if program.id != program_id:
             detail = f"The record is of {quoted(program.id)}, the result of {quoted(program_id)}."
             audit.find("record", "/program", detail)
-        elif digest not in versions:
+        elif not issued_under:
             detail = (
                 f"The result names {quoted(digest)}, which is no version that is kept. Put that "
                 f"version's folder in {program_id}/versions/. The working is another version's."
@@ -83,12 +90,15 @@ class Auditor:
         return Case(record, claimed, audit, program.digest == digest)
 
     def _validated(
-        self, data: Any, claimed: Any, only: str | None, program_id: str, version: Program | None
-    ) -> Record:
+        self, data: Any, claimed: Any, only: str | None, program_id: str, version: AnyProgram | None
+    ) -> AnyRecord:
         fields = data if isinstance(data, Mapping) else {}
         only = only or (None if fields.get("program") else program_id)
         record = check_record(data, self.catalog, only, version=version)
-        if "unfinished" in str(claimed.get("flags")) and not fields.get("digest"):
+        sections = claimed.get("sections")
+        results = [claimed, *(sections.values() if isinstance(sections, Mapping) else ())]
+        flags = [result.get("flags") for result in results if isinstance(result, Mapping)]
+        if "unfinished" in str(flags) and not fields.get("digest"):
             # A version that came later cannot have been the reason to call the test finished.
             return check_record(data, {record.program.id: record.program}, record.program.id)
         return record
@@ -104,7 +114,7 @@ class Auditor:
     def decide(self, cases: Sequence[Case], trace: bool = False) -> list[Case]:
         """Make every check, and add the working and the replay."""
         self.check_scores(cases)
-        replays = replay_in_any_version(list(map(self._as_given, cases)), self.catalog, trace)
+        replays = replay_records(list(map(self._as_given, cases)), self.catalog, trace)
         for case, replay in zip(cases, replays, strict=True):
             assert case.outcome
             case.audit.working, case.audit.replay = working_of(case.outcome), replay
@@ -113,15 +123,13 @@ class Auditor:
                 why = "The result says that it does not stand, but withdrawn.csv does not list it."
                 case.audit.skip("standing", "/standing", why)
                 case.audit.standing = None
-            if not case.is_version_known:
+            if case.is_version_known:
+                _judge_selection(case.audit, replay)
+            else:
                 case.audit.skip("selection", "/responses", "Its version is not at hand.")
-            elif replay.selection.verdict == "not_checkable":
-                case.audit.skip("selection", "/responses", str(replay.selection))
-            elif replay.selection.verdict == "differs":
-                case.audit.find("selection", "/responses", replay.complaint)
         return list(cases)
 
-    def _as_given(self, case: Case) -> Record:
+    def _as_given(self, case: Case) -> AnyRecord:
         """A test that was scored again is replayed under the version that it names."""
         record = case.record
         if record.fields.get("digest") not in (None, record.program.digest):
@@ -129,7 +137,7 @@ class Auditor:
                 return check_record(record.fields, self.catalog, record.program.id, finished=False)
         return record
 
-    def _check_receipt(self, case: Case, outcome: Outcome) -> None:
+    def _check_receipt(self, case: Case, outcome: AnyOutcome) -> None:
         audit, record, claimed = case.audit, case.record, case.claimed
         if "receipt" not in claimed and not (self.needs_receipts or "salt" in claimed):
             audit.checks["signature"] = "absent"
@@ -170,7 +178,7 @@ class Auditor:
             return Verification("unknown_key", "There are no keys to check it with. Give --jwks.")
         return self.keys.verification(receipt, self.withdrawals)
 
-    def _check_arithmetic(self, case: Case, outcome: Outcome) -> None:
+    def _check_arithmetic(self, case: Case, outcome: AnyOutcome) -> None:
         audit, claimed = case.audit, case.claimed
         if not case.is_version_known:
             audit.skip("arithmetic", "", "Its version is not at hand.")
@@ -179,9 +187,17 @@ class Auditor:
         if isinstance(flags, list) and KEPT_HIGHER in flags and self._is_higher(outcome):
             outcome.result.flags.append(KEPT_HIGHER)
         computed = {name: value for name, value in claimed.items() if name not in ADDED_AT_ISSUE}
-        differences = list(_differences(computed, outcome.result.as_dict(), ""))
-        if differences and not any(_differences(computed, as_in_release_1_0(outcome), "")):
-            differences = []
+        recomputed = outcome.result.as_dict()
+        bare = without_ranks(computed)
+        differences = list(_differences(bare, without_ranks(recomputed), ""))
+        if not differences and any(_differences(computed, recomputed, "")):
+            why = "They are not those of today's norms, and earlier norms are not kept."
+            audit.skip("percentile_ranks", "/reported/percentile", why)
+        if differences and isinstance(outcome, Outcome):
+            as_it_was = without_ranks(as_in_release_1_0(outcome))
+            differences = differences if any(_differences(bare, as_it_was, "")) else []
+        # A section that differs explains why the total does.
+        differences.sort(key=lambda difference: not difference[0].startswith("/sections/"))
         for pointer, given, right in differences:
             detail = f"The result has {quoted(given)}, but the record gives {quoted(right)}."
             audit.find("arithmetic", pointer, detail)
@@ -190,7 +206,7 @@ class Auditor:
         if "standing" in claimed and claimed["standing"] not in (WITHDRAWN, REPLACED):
             audit.find("arithmetic", "/standing", "No result is issued with this standing.")
 
-    def _is_higher(self, outcome: Outcome) -> bool:
+    def _is_higher(self, outcome: AnyOutcome) -> bool:
         """Whether another kept version scores the record lower."""
         record = outcome.record
         for version in self.catalog.versions(record.program.id).values():
@@ -236,6 +252,17 @@ class Auditor:
             audit.find("links", pointer, "The link is not as it was issued.")
 
 
+def _judge_selection(audit: Audit, replay: Replay) -> None:
+    tests = {"/responses": replay}
+    if isinstance(replay, ExaminationReplay) and replay.sections:
+        tests = {f"/sections/{name}/responses": own for name, own in replay.sections.items()}
+    for where, test in tests.items():
+        if test.selection.verdict == "not_checkable":
+            audit.skip("selection", where, str(test.selection))
+        elif test.selection.verdict == "differs":
+            audit.find("selection", where, test.complaint)
+
+
 def _differences(given: Any, right: Any, pointer: str) -> Iterator[tuple[str, Any, Any]]:
     """Where `given` departs from `right`, by a value or by a field too many or too few."""
     if isinstance(right, dict) and isinstance(given, Mapping):
@@ -246,7 +273,7 @@ def _differences(given: Any, right: Any, pointer: str) -> Iterator[tuple[str, An
         if any(any(_differences(*pair, pointer)) for pair in zip(given, right, strict=True)):
             yield pointer, given, right
     elif given != right or isinstance(given, bool) != isinstance(right, bool):
-        is_unrounded = pointer.startswith(UNROUNDED) and not pointer.endswith("/scaled")
+        is_unrounded = UNROUNDED.match(pointer) and not pointer.endswith("/scaled")
         are_numbers = type(given) in (int, float) and type(right) is float
         if not (is_unrounded and are_numbers and _is_close(given, right)):
             yield pointer, given, right

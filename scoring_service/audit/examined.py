@@ -7,6 +7,8 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from scoring_service.audit.verdicts import Audit
+from scoring_service.audit.working import TotalWorking, Working
+from scoring_service.cat.examinations import ExaminationReplay
 from scoring_service.cat.replay import Replay
 from scoring_service.errors import Fault, InputError
 
@@ -39,6 +41,23 @@ AUDIT_VERDICTS = {
     "withdrawn": Verdict("bad", "Score withdrawn"),
     "replaced": Verdict("bad", "Score replaced"),
 }
+
+
+class Shown(NamedTuple):
+    """A test, or one section of an examination, whose steps a document shows."""
+
+    section: str  # empty for a single test
+    replay: Replay
+    working: Working | None
+
+    @property
+    def marked_step(self) -> tuple[int, str] | None:
+        """The step to point out, and a word for it."""
+        selection, trace = self.replay.selection, self.replay.trace
+        if selection.step:
+            return selection.step, "differs" if selection.verdict == "differs" else "not checked"
+        is_cut = any(broken.rule == "stopping" for broken in self.replay.conformance.violations)
+        return (trace[-1].step, "stops early") if is_cut and trace else None
 
 
 @dataclass(frozen=True)
@@ -90,25 +109,26 @@ class Examined:
         remarks = []
         if self.audit:
             remarks = [
-                f"Not checked: {skipped.check.replace('_', ' ')}. {skipped.detail}"
+                f"Not checked: {skipped.check.replace('_', ' ')}"
+                f"{skipped.section and f' in {skipped.section}'}. {skipped.detail}"
                 for skipped in self.audit.not_checked
             ]
         elif self.replay and self.replay.selection.verdict != "differs":
             remarks = [str(self.replay.selection)]
-        if self.replay and self.replay.ended:
-            remarks.append("The record says that the clock stopped the test.")
+        for section, replay, _ in self.shown:
+            if replay.ended:
+                remarks.append(f"The record says that the clock stopped {section or 'the test'}.")
         return remarks
 
     @property
-    def marked_step(self) -> tuple[int, str] | None:
-        """The step to point out, and a word for it."""
-        if not self.replay:
-            return None
-        selection, trace = self.replay.selection, self.replay.trace
-        if selection.step:
-            return selection.step, "differs" if selection.verdict == "differs" else "not checked"
-        is_cut = any(broken.rule == "stopping" for broken in self.replay.conformance.violations)
-        return (trace[-1].step, "stops early") if is_cut and trace else None
+    def shown(self) -> list[Shown]:
+        working = self.audit.working if self.audit else None
+        if isinstance(self.replay, ExaminationReplay):
+            workings = working.sections if isinstance(working, TotalWorking) else {}
+            sections = self.replay.sections.items()
+            return [Shown(name, replay, workings.get(name)) for name, replay in sections]
+        own = working if isinstance(working, Working) else None
+        return [Shown("", self.replay, own)] if self.replay else []
 
 
 class Overview:

@@ -1,9 +1,10 @@
 """The auditor's PDF: verdicts, the working, and the path of the estimate through the test."""
 
 import math
+from collections.abc import Mapping
 
-from scoring_service.audit.examined import LIMITS, Examined, Overview, Verdict
-from scoring_service.audit.working import Working
+from scoring_service.audit.examined import LIMITS, Examined, Overview, Shown, Verdict
+from scoring_service.audit.working import TotalWorking, Working
 from scoring_service.cat.replay import Step
 from scoring_service.reports.palette import (
     ALERT,
@@ -90,9 +91,25 @@ def _test(sheet: Sheet, test: Examined, kind: str) -> None:
         return
     sheet.y += 4
     sheet.flow(LIMITS, SMALL)
-    if test.audit and test.audit.working:
+    if test.audit and isinstance(test.audit.working, TotalWorking):
+        heading(sheet, "The total", 60)
+        _pairs(sheet, _total(test.audit.working))
+    for shown in test.shown:
+        if not shown.section:
+            _shown(sheet, shown)
+            continue
+        sheet.new_page()
+        sheet.flow(f"Section {shown.section}", Style(16, bold=True), role="H2")
+        sheet.flow(f"Program {shown.replay.program.id}, {shown.replay.program.digest}", SMALL)
+        with sheet.one_level_down():
+            _shown(sheet, shown)
+
+
+def _shown(sheet: Sheet, shown: Shown) -> None:
+    replay = shown.replay
+    if shown.working:
         heading(sheet, "The working", 60)
-        _pairs(sheet, _working(test.audit.working))
+        _pairs(sheet, _working(shown.working))
     if replay.seen:
         sheet.flow("Ask for HTML to see each instance of an item model as it was shown.", SMALL)
     if replay.trace:
@@ -101,8 +118,8 @@ def _test(sheet: Sheet, test: Examined, kind: str) -> None:
             "The band is one standard error either side. A hollow point is a score of 0.", SMALL
         )
         with sheet.figure("A plot of the estimates that the table below lists."):
-            _plot(sheet, replay.trace, test.marked_step)
-        _steps(sheet, replay.trace, test.marked_step)
+            _plot(sheet, replay.trace, shown.marked_step)
+        _steps(sheet, replay.trace, shown.marked_step)
 
 
 def _pairs(sheet: Sheet, pairs: list[tuple[str, str]]) -> None:
@@ -114,16 +131,41 @@ def _pairs(sheet: Sheet, pairs: list[tuple[str, str]]) -> None:
 
 
 def _working(working: Working) -> list[tuple[str, str]]:
+    count = f"{working.number_correct} of {working.max_score}; chance is {working.chance_score:.4f}"
+    lines = {
+        "Method": f"{working.method} ({working.status})",
+        "Count": count,
+        "Theta": working.theta,
+        "Reference score": working.true_score,
+    }
+    return _to_the_score(lines, working, "theta")
+
+
+def _total(working: TotalWorking) -> list[tuple[str, str]]:
+    terms = [
+        (
+            "Section",
+            f"{term.section}: {'no score' if term.scaled is None else term.scaled}, with weight "
+            f"{term.weight:g}" + ("" if term.least is None else f"; needs at least {term.least:g}"),
+        )
+        for term in working.terms
+    ]
+    combined = {f"Weighted {working.method}": working.combined}
+    return terms + _to_the_score(combined, working, working.method)
+
+
+def _to_the_score(
+    lines: Mapping[str, object], working: Working | TotalWorking, figure: str
+) -> list[tuple[str, str]]:
+    """These lines, and those that lead from the `figure` that is converted to the score."""
     rows = working.scale_rows and "; ".join(
         f"{r.raw:g} earns {r.scaled:.10g}" for r in working.scale_rows
     )
     lines = {
-        "Method": f"{working.method} ({working.status})",
-        "Count": f"{working.number_correct} of {working.max_score}; chance is {working.chance_score:.4f}",
-        "Theta": working.theta,
-        "Reference score": working.true_score,
+        **lines,
         "Scale rows": rows,
-        "Scale": working.slope and f"{working.slope:.10g} \u00d7 theta + {working.intercept:.10g}",
+        "Scale": working.slope
+        and f"{working.slope:.10g} \u00d7 {figure} + {working.intercept:.10g}",
         "Unrounded": working.unrounded,
         "Score": working.scaled is not None
         and f"{working.scaled}, to the nearest {working.round_to:g}",

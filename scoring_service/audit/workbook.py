@@ -4,6 +4,7 @@ Only theta is typed in. From the item parameters and the responses, formulas sho
 solves its equation, and rebuild the reference score, the interpolation and the rounding.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -12,9 +13,13 @@ import xlsxwriter
 from scoring_service.audit import formulas
 from scoring_service.audit.auditor import Case
 from scoring_service.errors import Fault, InputError
-from scoring_service.programs import Program
+from scoring_service.programs import AnyProgram, Program
+from scoring_service.programs.examination_rules import AS_LOWEST
 from scoring_service.programs.items import PoolItem
 from scoring_service.programs.rules import EQUATED, FORMULA, MLE
+from scoring_service.records import Record
+from scoring_service.scoring import AnyOutcome, ExaminationOutcome, Outcome
+from scoring_service.scoring.examinations import ELSEWHERE
 
 MOST_ROWS = 1_048_576
 SOLVED_WITHIN = 1e-6
@@ -30,6 +35,8 @@ ABOUT = [
     "bound; that shows a peak, and the audit's own search shows that it is the highest.",
     "At or below chance there is no theta, and the reference score is the count times the ratio "
     "of the two tests' chance scores. A perfect count equates to a perfect reference score.",
+    "An examination has a row for each section and then one for its total, in which the sections' "
+    "weighted sum or mean stands in the place of a reference score.",
     "Keep this file secure: it holds item parameters and candidates' responses.",
 ]
 COLUMNS = {
@@ -38,6 +45,8 @@ COLUMNS = {
     "verdict": "Audit's verdict",
     "claimed": "Score in the result",
     "scaled": "Score rebuilt",
+    "section": "Section",
+    "weight": "Weight",
     "method": "Method",
     "raw": "Count",
     "most": "Out of",
@@ -64,6 +73,9 @@ COLUMNS = {
     "findings": "Findings",
 }
 LETTER = {name: xlsxwriter.utility.xl_col_to_name(index) for index, name in enumerate(COLUMNS)}
+
+
+Cells = dict[str, Any]  # of one row, by the names in COLUMNS
 
 
 class Formula(str):
@@ -119,57 +131,106 @@ class Workbook:
         self._book.close()
 
     def add_failure(self, record_id: str | None, message: str) -> None:
-        self._note(record_id, "NO", "error", message)
-
-    def _note(self, record_id: str | None, agrees: str, verdict: str, message: str) -> None:
-        cells = {"id": record_id, "agrees": agrees, "verdict": verdict, "findings": message}
-        self._append("Scores", [cells.get(name) for name in COLUMNS])
+        self._row({"id": record_id, "agrees": "NO", "verdict": "error", "findings": message})
 
     def add(self, case: Case) -> None:
         assert case.outcome and case.audit.working
-        record, working = case.record, case.audit.working
-        program, scale = record.program, record.program.scale
-        at = {name: f"{letter}{self._next_row['Scores']}" for name, letter in LETTER.items()}
-        pool, counted = program.pool, case.outcome.counted
-        counted = counted[counted != pool.blank]
-        scored = zip(pool.item_of[counted].tolist(), pool.score_of[counted].tolist(), strict=True)
-        given = [(program.scored_items[item], score) for item, score in scored]
-        if working.unrounded is None:
-            problem = f"A rule decided this result ({', '.join(working.flags)}): there is nothing to rebuild."
-            self._note(record.id, "not rebuilt", case.audit.verdict, problem)
+        findings = " ".join(f"({finding.check}) {finding}" for finding in case.audit.findings)
+        whose: Cells = {"id": case.record.id, "verdict": case.audit.verdict, "findings": findings}
+        whose["claimed"] = _claimed(case.claimed)
+        if isinstance(case.outcome, Outcome):
+            self._test(case.outcome, whose)
+        else:
+            self._examination(case.outcome, case.claimed.get("sections"), whose)
+
+    def _examination(self, outcome: ExaminationOutcome, claimed: Any, whose: Cells) -> None:
+        examination, terms, weights, all_weights = outcome.record.program, [], [], []
+        for name, section in examination.section_named.items():
+            at, rules = self._places(), section.rules
+            cells = whose | {"section": name, "weight": rules.weight, "findings": None}
+            cells["claimed"] = _claimed(claimed.get(name) if isinstance(claimed, Mapping) else None)
+            if test := outcome.tests.get(name):
+                self._test(test, cells)
+            else:
+                scaled = outcome.record.from_elsewhere.get(name)
+                cells |= {"scaled": scaled, "method": "not taken" if scaled is None else ELSEWHERE}
+                same = 'IF({scaled}={claimed},"yes","NO")'.format(**at)
+                self._row(cells | {"agrees": Formula(same)})
+            score, has_score = at["scaled"], name not in (outcome.result.without_score or ())
+            if not has_score and rules.if_missing == AS_LOWEST:
+                score, has_score = f"({section.ends[0]!r})", True
+            all_weights.append(at["weight"])
+            terms += [f"{at['weight']}*{score}"] * has_score
+            weights += [at["weight"]] * has_score
+        whose = whose | {"section": "total", "method": examination.method}
+        if outcome.unrounded is None:
+            self._not_rebuilt(outcome, whose)
             return
-        items = self._items("Items", case, given, at["theta"])
-        claimed = case.claimed["reported"]
-        cells: dict[str, Any] = {
-            "id": record.id,
-            "verdict": case.audit.verdict,
-            "claimed": claimed.get("scaled") if isinstance(claimed, dict) else None,
-            "method": working.method,
-            "theta": working.theta,
-            "slope": working.slope,
-            "intercept": working.intercept,
+        combined = "+".join(terms)
+        if examination.is_mean or weights != all_weights:
+            makes_up = f"*({'+'.join(all_weights)})" * (not examination.is_mean)
+            combined = f"({combined}){makes_up}/({'+'.join(weights)})"
+        live = {"true_score": combined, "unrounded": "{slope}*{true_score}+{intercept}"}
+        if examination.scale.slope is None:
+            live |= self._on_table(examination)
+        self._finish(examination, whose, live, self._places())
+
+    def _places(self) -> dict[str, str]:
+        """The cell of each column in the next row of Scores."""
+        return {name: f"{letter}{self._next_row['Scores']}" for name, letter in LETTER.items()}
+
+    def _row(self, cells: Cells) -> None:
+        self._append("Scores", [cells.get(name) for name in COLUMNS])
+
+    def _not_rebuilt(self, outcome: AnyOutcome, whose: Cells) -> None:
+        rules = ", ".join(outcome.result.flags)
+        problem = f"A rule decided this result ({rules}): there is nothing to rebuild."
+        findings = " ".join(filter(None, [whose["findings"], problem]))
+        scaled = outcome.result.reported.scaled
+        self._row(whose | {"agrees": "not rebuilt", "scaled": scaled, "findings": findings})
+
+    def _finish(self, program: AnyProgram, cells: Cells, live: dict[str, str], at: Cells) -> None:
+        """Add a row whose formulas reach the unrounded score."""
+        scale = program.scale
+        cells = cells | {
+            "slope": scale.slope,
+            "intercept": None if scale.slope is None else scale.intercept,
             "round_to": scale.round_to,
             "lowest": max(scale.lowest, -1e99),
             "highest": min(scale.highest, 1e99),
             "program": program.id,
             "digest": program.digest,
-            "findings": " ".join(f"({finding.check}) {finding}" for finding in case.audit.findings),
         }
+        live = live | {
+            "scaled": "MIN({highest},MAX({lowest},"
+            "ROUND(({unrounded}+SIGN({unrounded})*1E-8)/{round_to},0)*{round_to}))",
+            "agrees": 'IF(AND({solved}<>"NO",ABS({scaled}-N({claimed}))<{round_to}/2),"yes","NO")',
+        }
+        self._row(cells | {name: Formula(text.format(**at)) for name, text in live.items()})
+
+    def _test(self, outcome: Outcome, whose: Cells) -> None:
+        if outcome.unrounded is None:
+            self._not_rebuilt(outcome, whose)
+            return
+        record, result, at = outcome.record, outcome.result, self._places()
+        program, own = record.program, result.scores[result.reported.method]
+        pool, counted = program.pool, outcome.counted
+        counted = counted[counted != pool.blank]
+        scored = zip(pool.item_of[counted].tolist(), pool.score_of[counted].tolist(), strict=True)
+        given = [(program.scored_items[item], score) for item, score in scored]
+        items = self._items("Items", record, given, at["theta"])
+        cells = whose | {"method": program.method, "theta": own.theta}
         sums = {name: items.sum(name) for name in ("raw", "most", "floor", "ceiling")}
-        live = sums | self._equation(program, items) | self._scaling(case, at)
+        live = sums | self._equation(program, items) | self._scaling(record, own.status, at)
         live["expected"] = f'IF({at["theta"]}="","",{items.sum("expected")})'
-        live["agrees"] = (
-            'IF(AND({solved}<>"NO",ABS({scaled}-N({claimed}))<{round_to}/2),"yes","NO")'
-        )
-        if "extreme_half_point" in working.flags:
+        if "extreme_half_point" in result.flags:
             live["solved"] = '"not rebuilt"'
-        if program.method == FORMULA and scale.slope is None:  # Its reference score is typed in.
-            cells["true_score"] = working.true_score
+        if program.method == FORMULA and program.scale.slope is None:
+            cells["true_score"] = own.true_score  # Its reference score is typed in.
             del live["true_score"]
         for flag, end in [("all_right_highest", "{highest}"), ("all_wrong_lowest", "{lowest}")]:
-            live["unrounded"] = end if flag in working.flags else live["unrounded"]
-        cells |= {name: Formula(text.format(**at)) for name, text in live.items()}
-        self._append("Scores", [cells.get(name) for name in COLUMNS])
+            live["unrounded"] = end if flag in result.flags else live["unrounded"]
+        self._finish(program, cells, live, at)
 
     def _equation(self, program: Program, items: SheetRange) -> dict[str, str]:
         near = f"ABS(N({{residual}}))<{SOLVED_WITHIN:G}"
@@ -188,29 +249,26 @@ class Workbook:
             }
         return {"solved": '"not rebuilt"'}
 
-    def _scaling(self, case: Case, at: dict[str, str]) -> dict[str, str]:
-        program = case.record.program
-        live = {
-            "scaled": "MIN({highest},MAX({lowest},"
-            "ROUND(({unrounded}+SIGN({unrounded})*1E-8)/{round_to},0)*{round_to}))"
-        }
+    def _scaling(self, record: Record, status: str, at: dict[str, str]) -> dict[str, str]:
+        program = record.program
         if program.scale.slope is not None:
             ends = "IF({raw}<={floor}+1E-9,{lowest},{highest})"
-            if program.method == FORMULA and case.audit.working:
-                ends = "{lowest}" if case.audit.working.status == "below_chance" else "{highest}"
-            return live | {
-                "unrounded": f'IF({{theta}}="",{ends},{{slope}}*{{theta}}+{{intercept}})'
-            }
+            if program.method == FORMULA:
+                ends = "{lowest}" if status == "below_chance" else "{highest}"
+            return {"unrounded": f'IF({{theta}}="",{ends},{{slope}}*{{theta}}+{{intercept}})'}
 
         scored = [(item, None) for item in program.reference_items if item.curve]
-        reference = self._items("Reference", case, scored, at["theta"])
+        reference = self._items("Reference", record, scored, at["theta"])
         floor, ceiling, most = map(reference.sum, ("floor", "ceiling", "most"))
         below = f"IF({{raw}}=0,0,{{raw}}*{floor}/{{floor}})"
         share = "IF({raw}={most},0,({most}-{raw})/({most}-{ceiling}))"
         rootless = f"IF({{raw}}<={{floor}}+1E-9,{below},{most}-{share}*({most}-{ceiling}))"
+        true_score = f'IF({{theta}}="",{rootless},{reference.sum("expected")})'
+        return {"true_score": true_score} | self._on_table(program)
+
+    def _on_table(self, program: AnyProgram) -> dict[str, str]:
         scale = self._scale(program)
-        return live | {
-            "true_score": f'IF({{theta}}="",{rootless},{reference.sum("expected")})',
+        return {
             "row": f"MIN(IFERROR(MATCH({{true_score}},{scale('B')},1),1),{scale.last - scale.first})",
             "raw_below": f"INDEX({scale('B')},{{row}})",
             "scaled_below": f"INDEX({scale('C')},{{row}})",
@@ -221,16 +279,16 @@ class Workbook:
         }
 
     def _items(
-        self, sheet: str, case: Case, items: list[tuple[PoolItem, Any]], theta: str
+        self, sheet: str, record: Record, items: list[tuple[PoolItem, Any]], theta: str
     ) -> SheetRange:
-        first, constant = self._next_row[sheet], case.record.program.scaling_constant
+        first, constant = self._next_row[sheet], record.program.scaling_constant
         for row, (item, score) in enumerate(items, first):
             typed, live = formulas.item_row(item, score, constant, row, f"N(Scores!{theta})")
-            cells = typed | {"record": case.record.id} | {k: Formula(v) for k, v in live.items()}
+            cells = typed | {"record": record.id} | {k: Formula(v) for k, v in live.items()}
             self._append(sheet, [cells.get(name) for name in formulas.LETTER])
         return SheetRange(sheet, first, self._next_row[sheet] - 1)
 
-    def _scale(self, program: Program) -> SheetRange:
+    def _scale(self, program: AnyProgram) -> SheetRange:
         if program.digest not in self._scales:
             first = self._next_row["Scale"]
             for pair in zip(program.scale.raw.tolist(), program.scale.scaled.tolist(), strict=True):
@@ -253,3 +311,9 @@ class Workbook:
             elif cell:
                 sheet.write_string(row, column, str(cell)[:32_000], self._typed)
         self._next_row[name] += 1
+
+
+def _claimed(result: Any) -> Any:
+    """The score in what is given as a result."""
+    reported = result.get("reported") if isinstance(result, Mapping) else None
+    return reported.get("scaled") if isinstance(reported, Mapping) else None

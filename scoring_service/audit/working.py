@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from scoring_service.scoring import Outcome
+from scoring_service.programs.scale import Scale
+from scoring_service.scoring import AnyOutcome, ExaminationOutcome, Outcome
 
 
 @dataclass
@@ -31,14 +32,71 @@ class Working:
     flags: list[str]  # the rules that touched it
 
 
-def working_of(outcome: Outcome) -> Working:
+@dataclass
+class Term:
+    """One section's part in a total. `scaled` is null where it has no score."""
+
+    section: str
+    weight: float
+    scaled: float | None
+    least: float | None
+    if_missing: str
+
+
+@dataclass
+class TotalWorking:
+    method: str  # sum or mean
+    terms: list[Term]
+    combined: float | None
+    scale_rows: list[ScaleRow] | None  # the two that the sum or mean lies between
+    slope: float | None  # where the scale is a line on it
+    intercept: float | None
+    unrounded: float | None
+    round_to: float
+    scaled: float | None
+    level: str | None
+    flags: list[str]
+    sections: dict[str, Working]
+
+
+def working_of(outcome: AnyOutcome) -> Working | TotalWorking:
+    return _of_test(outcome) if isinstance(outcome, Outcome) else _of_total(outcome)
+
+
+def _of_total(outcome: ExaminationOutcome) -> TotalWorking:
+    result, examination = outcome.result, outcome.record.program
+    scale, combined = examination.scale, result.scores[examination.method].combined
+    scores = {name: section.reported.scaled for name, section in result.sections.items()}
+    return TotalWorking(
+        method=examination.method,
+        terms=[
+            Term(name, one.rules.weight, scores.get(name), one.rules.least, one.rules.if_missing)
+            for name, one in examination.section_named.items()
+        ],
+        combined=combined,
+        scale_rows=_rows_around(scale, combined),
+        slope=scale.slope,
+        intercept=None if scale.slope is None else scale.intercept,
+        unrounded=outcome.unrounded,
+        round_to=scale.round_to,
+        scaled=result.reported.scaled,
+        level=result.reported.level,
+        flags=result.flags,
+        sections={name: _of_test(test) for name, test in outcome.tests.items()},
+    )
+
+
+def _rows_around(scale: Scale, figure: float | None) -> list[ScaleRow] | None:
+    if scale.slope is not None or figure is None:
+        return None
+    around = scale.rows_around(figure)
+    return [ScaleRow(*around[:2]), ScaleRow(*around[2:])]
+
+
+def _of_test(outcome: Outcome) -> Working:
     result, program = outcome.result, outcome.record.program
     scale = program.scale
     own = result.scores[result.reported.method]
-    rows = None
-    if scale.slope is None and own.true_score is not None:
-        around = scale.rows_around(own.true_score)
-        rows = [ScaleRow(*around[:2]), ScaleRow(*around[2:])]
     return Working(
         method=result.reported.method,
         number_correct=result.number_correct,
@@ -47,7 +105,7 @@ def working_of(outcome: Outcome) -> Working:
         status=own.status,
         theta=own.theta,
         true_score=own.true_score,
-        scale_rows=rows,
+        scale_rows=_rows_around(scale, own.true_score),
         slope=scale.slope,
         intercept=None if scale.slope is None else scale.intercept,
         unrounded=outcome.unrounded,

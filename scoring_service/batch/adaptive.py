@@ -8,46 +8,77 @@ from typing import Any
 import numpy as np
 import orjson
 
+from scoring_service.arrays import Floats
 from scoring_service.batch.checking import Failure, checked, on_sound
-from scoring_service.cat.replay import Replay, replay_in_any_version
-from scoring_service.cat.simulation import abilities, simulee_seeds
+from scoring_service.cat.examinations import replay_records
+from scoring_service.cat.replay import Replay
+from scoring_service.cat.simulation import (
+    scores_from_elsewhere,
+    section_abilities,
+    simulee_seeds,
+    standard_abilities,
+)
+from scoring_service.draws import Words
 from scoring_service.engine.engine import Simulated, engine_of, instance_seeds
 from scoring_service.engine.stopping import Stop
 from scoring_service.formats.records.entries import Entry, Reading
-from scoring_service.programs import Program
+from scoring_service.programs import AnyProgram, Examination, Program
+
+# What each record holds of its test, its true theta, and in how many tests the pool ran out.
+Simulees = tuple[list[dict[str, Any]], list[Any], int]
 
 
 @dataclass(frozen=True)
 class Simulating:
-    program: Program
+    program: AnyProgram
     seed: int
-    mean: float
-    sd: float
+    mean: float | None = None  # of true theta; by default each prior's
+    sd: float | None = None
+    correlation: float = 0.0  # between the true thetas of any two sections
 
     def __call__(self, numbers: Sequence[int]) -> tuple[bytes, int, int]:
         """These consecutive simulees' records as JSON Lines; their count; how many ran out."""
-        program, seeds = self.program, simulee_seeds(self.seed, numbers[0], len(numbers))
-        tests = engine_of(program).simulate(seeds, abilities(seeds, self.mean, self.sd))
+        seeds = simulee_seeds(self.seed, numbers[0], len(numbers))
+        if isinstance(self.program, Examination):
+            bodies, thetas, n_exhausted = self._examinations(self.program, seeds)
+        else:
+            standard = standard_abilities(seeds)
+            bodies, thetas, n_exhausted = self._tests(self.program, seeds, standard)
         records = (
-            {
-                "program": program.id,
-                "id": f"simulee-{number + 1}",
-                "seed": seed,
-                "responses": responses,
-                "meta": {"true_theta": theta},
-            }
-            for number, seed, responses, theta in zip(
-                numbers,
-                seeds.tolist(),
-                _responses_of(program, tests),
-                tests.true_theta.tolist(),
-                strict=True,
-            )
+            {"program": self.program.id, "id": f"simulee-{number + 1}"}
+            | body
+            | {"meta": {"true_theta": theta}}
+            for number, body, theta in zip(numbers, bodies, thetas, strict=True)
         )
-        lines = b"".join(
-            orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE) for record in records
+        lines = (orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE) for record in records)
+        return b"".join(lines), len(numbers), n_exhausted
+
+    def _tests(self, program: Program, seeds: Words, standard: Floats) -> Simulees:
+        mean = program.prior.mean if self.mean is None else self.mean
+        sd = program.prior.sd if self.sd is None else self.sd
+        tests = engine_of(program).simulate(seeds, (mean + sd * standard).round(6))
+        bodies = [
+            {"seed": seed, "responses": responses}
+            for seed, responses in zip(seeds.tolist(), _responses_of(program, tests), strict=True)
+        ]
+        n_exhausted = int(np.count_nonzero(tests.stops == Stop.POOL_EXHAUSTED))
+        return bodies, tests.true_theta.tolist(), n_exhausted
+
+    def _examinations(self, examination: Examination, seeds: Words) -> Simulees:
+        bodies, thetas, n_exhausted = {}, {}, 0
+        for name, section in examination.section_named.items():
+            own_seeds, standard = section_abilities(seeds, name, self.correlation)
+            if not section.program:
+                bodies[name] = [{"scaled": one} for one in scores_from_elsewhere(section, standard)]
+                continue
+            bodies[name], thetas[name], ran_out = self._tests(section.program, own_seeds, standard)
+            n_exhausted += ran_out
+        records = range(len(seeds))
+        return (
+            [{"sections": {name: own[at] for name, own in bodies.items()}} for at in records],
+            [{name: own[at] for name, own in thetas.items()} for at in records],
+            n_exhausted,
         )
-        return lines, len(numbers), int(np.count_nonzero(tests.stops == Stop.POOL_EXHAUSTED))
 
 
 def _responses_of(program: Program, tests: Simulated) -> Iterator[list[dict[str, Any]]]:
@@ -74,5 +105,5 @@ class Replaying:
     trace: bool
 
     def __call__(self, entries: Sequence[Entry]) -> list[Replay | Failure]:
-        work = partial(replay_in_any_version, catalog=self.reading.programs, trace=self.trace)
+        work = partial(replay_records, catalog=self.reading.programs, trace=self.trace)
         return on_sound(work, checked(entries, self.reading, finished=False))

@@ -10,6 +10,7 @@ from scoring_service.audit.examined import Examined, Overview
 from scoring_service.batch.checking import Failure
 from scoring_service.batch.pairing import Pair
 from scoring_service.errors import quoted
+from scoring_service.programs import AnyProgram, Examination
 from scoring_service.trust.withdrawals import REPLACED, WITHDRAWN
 
 
@@ -33,7 +34,7 @@ class Auditing:
     def __call__(self, pairs: Sequence[Pair]) -> list[Audited]:
         opened = [pair.case(self.auditor, self.only) for pair in pairs]
         cases = [case for case in opened if isinstance(case, Case)]
-        has_instances = any(case.record.program.models for case in cases)
+        has_instances = any(map(_has_models, {case.record.program for case in cases}))
         self.auditor.decide(cases, trace=self.with_cases or has_instances)
         return list(map(self._audited, opened))
 
@@ -57,6 +58,11 @@ class Auditing:
             audit.as_json(),
             case if self.with_cases else None,
         )
+
+
+def _has_models(program: AnyProgram) -> bool:
+    tests = program.programs.values() if isinstance(program, Examination) else [program]
+    return any(test.models for test in tests)
 
 
 def write_audits(out: BinaryIO, kind: str, audits: Iterable[Audited]) -> None:

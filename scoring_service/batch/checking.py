@@ -8,7 +8,7 @@ import orjson
 
 from scoring_service.errors import Fault, RecordError, problem_document
 from scoring_service.formats.records.entries import Entry, Reading
-from scoring_service.records import Record, check_record
+from scoring_service.records import AnyRecord, check_record
 from scoring_service.records.schema import LONGEST_ID
 
 T = TypeVar("T")
@@ -42,8 +42,8 @@ def failure(entry: Entry, error: RecordError) -> Failure:
 
 def checked(
     entries: Sequence[Entry], reading: Reading, finished: bool = True
-) -> list[Record | Failure]:
-    records: list[Record | Failure] = []
+) -> list[AnyRecord | Failure]:
+    records: list[AnyRecord | Failure] = []
     for entry in entries:
         try:
             records.append(check_record(entry.parsed(), reading.programs, reading.only, finished))
@@ -53,8 +53,8 @@ def checked(
 
 
 def on_sound(
-    work: Callable[[list[Record]], Iterable[T]], records: list[Record | Failure]
+    work: Callable[[list[AnyRecord]], Iterable[T]], records: list[AnyRecord | Failure]
 ) -> list[T | Failure]:
     """Do one piece of work on all the sound records together, and keep the order."""
-    done = iter(work([record for record in records if isinstance(record, Record)]))
+    done = iter(work([record for record in records if not isinstance(record, Failure)]))
     return [record if isinstance(record, Failure) else next(done) for record in records]

@@ -1,6 +1,6 @@
 """Work on scores that were issued: new links, new reports, and new receipts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
@@ -8,9 +8,9 @@ from scoring_service.audit.auditor import Auditor, Case
 from scoring_service.batch.checking import Failure, failure
 from scoring_service.batch.pairing import Pair
 from scoring_service.batch.report_folders import Printed, printed
-from scoring_service.errors import Fault, RecordError
+from scoring_service.errors import Fault, RecordError, quoted
 from scoring_service.issuing import Issuer
-from scoring_service.scoring import Result
+from scoring_service.scoring import AnyResult
 from scoring_service.trust import receipts
 from scoring_service.trust.receipts import PublicKeys
 from scoring_service.trust.withdrawals import STANDS, Listing, Withdrawals
@@ -58,7 +58,7 @@ def printed_again(case: Case, issuer: Issuer) -> Printed:
     return printed(issuer.report(issuer.open(token), case.record.program.presentation))
 
 
-def reissued(case: Case, issuer: Issuer, may_change: bool) -> tuple[Result, Listing | None]:
+def reissued(case: Case, issuer: Issuer, may_change: bool) -> tuple[AnyResult, Listing | None]:
     """A new receipt for a test, under the version of the result that stands. Raises RecordError.
 
     The record may have been corrected, and the earlier receipt's key may have been revoked.
@@ -73,15 +73,28 @@ def reissued(case: Case, issuer: Issuer, may_change: bool) -> tuple[Result, List
             raise RecordError(Fault("", f"The result differs in {finding.check}. {finding}"))
     if (standing := receipts.standing(str(earlier), issuer.withdrawals)) != STANDS:
         raise RecordError(Fault("", f"The score was {standing}, so it is not issued again."))
-    before, after = case.claimed["reported"], result.reported
-    if (before["scaled"], before["level"]) != (after.scaled, after.level) and not may_change:
-        message = (
-            f"Its score would go from {before['scaled']} to {after.scaled}, and its level from "
-            f"{before['level']} to {after.level}. If that is right, add --may-change."
-        )
-        raise RecordError(Fault("", message))
+    if not may_change:
+        _require_same_scores(case.claimed, result.as_dict())
     replace(issuer, withdrawals=Withdrawals()).issue(case.outcome)
     return result, naming(str(result.receipt), issuer.withdrawals)
+
+
+def _require_same_scores(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> None:
+    pairs = {"Its": (earlier, later)}
+    sections = [result.get("sections", {}) for result in (earlier, later)]
+    for name in {**sections[0], **sections[1]}:
+        pairs[f"In {quoted(name)}, its"] = sections[0].get(name, {}), sections[1].get(name, {})
+    for whose, results in pairs.items():
+        before, after = (
+            [result.get("reported", {}).get(name) for name in ("scaled", "level")]
+            for result in results
+        )
+        if before != after:
+            message = (
+                f"{whose} score would go from {before[0]} to {after[0]}, and its level from "
+                f"{before[1]} to {after[1]}. If that is right, add --may-change."
+            )
+            raise RecordError(Fault("", message))
 
 
 @dataclass(frozen=True)

@@ -12,16 +12,14 @@ from scoring_service.errors import RecordError
 from scoring_service.formats.records.entries import Entry, Reading
 from scoring_service.formats.records.files import entries_of
 from scoring_service.scoring import (
-    ConversionTable,
-    Outcome,
-    results_of,
-    score_columns,
+    AnyOutcome,
     score_records,
 )
+from scoring_service.scoring.results import AnyResult, AnyTable
 from scoring_service.trust.withdrawals import WITHDRAWN, Withdrawals
 
 if TYPE_CHECKING:
-    from scoring_service.batch.cohorts import Cohort
+    from scoring_service.batch.cohorts import AnyCohort
     from scoring_service.formats.records.entry_blocks import EntryBlock
     from scoring_service.issuing import Issuer
     from scoring_service.reports.description import Report
@@ -34,7 +32,7 @@ class Scoring(Generic[T]):
     """Score each entry, sign it if there is an issuer, and make something of the outcome."""
 
     reading: Reading
-    make: Callable[[Outcome], T]
+    make: Callable[[AnyOutcome], T]
     withdrawals: Withdrawals
     tables: bool = False
     issuer: "Issuer | None" = None
@@ -89,34 +87,29 @@ class ScoringIntoLines:
             made = [by_place[place] for place in range(len(chunk))]
         return Scored(json_lines(made), len(made), [m for m in made if isinstance(m, Failure)])
 
-    def _lines(self, cohort: "Cohort", metas: list[dict[str, Any]]) -> Iterator[bytes]:
-        columns = score_columns(cohort.program, cohort.items, cohort.codes, band=True, fit=True)
-        results = results_of(cohort.program, cohort.fields["id"].to_pylist(), columns)
-        endings, withdrawn = (
-            cohort.fields["ended"].to_pylist(),
-            cohort.are_withdrawn(self.withdrawals),
-        )
-        for result, ended, meta, is_withdrawn in zip(
-            results, endings, metas, withdrawn, strict=True
-        ):
-            result.ended, result.meta = ended, meta or None
-            result.standing = WITHDRAWN if is_withdrawn else None
+    def _lines(self, cohort: "AnyCohort", metas: list[dict[str, Any]]) -> Iterator[bytes]:
+        from scoring_service.batch.cohorts import are_withdrawn
+
+        withdrawn = are_withdrawn(cohort, self.withdrawals)
+        results: Sequence[AnyResult] = cohort.results()
+        for result, meta, is_withdrawn in zip(results, metas, withdrawn, strict=True):
+            result.meta, result.standing = meta or None, WITHDRAWN if is_withdrawn else None
             yield result.as_json()
 
 
-def result_json(outcome: Outcome) -> bytes:
+def result_json(outcome: AnyOutcome) -> bytes:
     return outcome.result.as_json()
 
 
-def table_json(outcome: Outcome) -> bytes:
+def table_json(outcome: AnyOutcome) -> bytes:
     return outcome.table().as_json()
 
 
-def table_of(outcome: Outcome) -> ConversionTable:
+def table_of(outcome: AnyOutcome) -> AnyTable:
     return outcome.table()
 
 
-def table_report(outcome: Outcome) -> "Report":
+def table_report(outcome: AnyOutcome) -> "Report":
     from scoring_service.issuing import table_report_of
 
     return table_report_of(outcome)

@@ -11,7 +11,7 @@ from scoring_service.issuing import Issuer, report_of
 from scoring_service.reports.description import Report
 from scoring_service.reports.pdf import report_pdf
 from scoring_service.reports.shortcomings import warnings_of
-from scoring_service.scoring import Outcome
+from scoring_service.scoring import AnyOutcome
 from scoring_service.tabular import csv_text
 from scoring_service.trust.receipts import receipt_hash
 
@@ -50,7 +50,7 @@ def printed(report: Report) -> Printed:
 class Reporting:
     issuer: Issuer | None
 
-    def __call__(self, outcome: Outcome) -> Printed:
+    def __call__(self, outcome: AnyOutcome) -> Printed:
         return printed(report_of(outcome, self.issuer))
 
 

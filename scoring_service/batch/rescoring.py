@@ -14,11 +14,11 @@ from scoring_service.batch.pairing import Pair
 from scoring_service.errors import RecordError
 from scoring_service.formats.records.entries import Entry
 from scoring_service.issuing import Issuer
-from scoring_service.programs import Program
-from scoring_service.records import Record, check_record
+from scoring_service.programs import AnyProgram
+from scoring_service.records import AnyRecord, check_record
 from scoring_service.records.flags import KEPT_HIGHER
-from scoring_service.scoring import Outcome, Result, score_records
-from scoring_service.scoring.results import is_lower
+from scoring_service.scoring import AnyOutcome, AnyResult, score_records
+from scoring_service.scoring.results import Reported, is_lower, reported_by_section
 from scoring_service.trust.withdrawals import REPLACED, WITHDRAWN, Listing
 
 
@@ -34,8 +34,8 @@ class Rescoring:
     """Works from the results that were issued or, for a mere comparison, from an `old` version."""
 
     auditor: Auditor
-    new: Program
-    old: Program | None
+    new: AnyProgram
+    old: AnyProgram | None
     keep_higher: bool
     issuer: Issuer | None
 
@@ -49,16 +49,16 @@ class Rescoring:
         self.auditor.check_scores([c for c in cases if isinstance(c, Case)], bool(self.issuer))
         return list(map(self._rescored, records, cases, new))
 
-    def _record(self, entry: Entry, version: Program) -> Record | Failure:
+    def _record(self, entry: Entry, version: AnyProgram) -> AnyRecord | Failure:
         try:
             return check_record(entry.parsed(), self.auditor.catalog, version.id, version=version)
         except RecordError as error:
             return failure(entry, error)
 
-    def _score(self, records: list[Record]) -> list[Outcome]:
+    def _score(self, records: list[AnyRecord]) -> list[AnyOutcome]:
         return score_records(records, tables=bool(self.issuer))
 
-    def _compared(self, old: Outcome | Failure, new: Outcome | Failure) -> Rescored | Failure:
+    def _compared(self, old: AnyOutcome | Failure, new: AnyOutcome | Failure) -> Rescored | Failure:
         if isinstance(old, Failure):
             return old
         if isinstance(new, Failure):
@@ -70,7 +70,7 @@ class Rescoring:
         return Rescored(_row(old.result, new.result, new.result), new.result.as_json())
 
     def _rescored(
-        self, entry: Entry, case: Case | Failure, new: Outcome | Failure
+        self, entry: Entry, case: Case | Failure, new: AnyOutcome | Failure
     ) -> Rescored | Failure:
         if isinstance(case, Failure):
             return case
@@ -88,7 +88,8 @@ class Rescoring:
         if self.keep_higher and is_lower(new.result, issued):
             return self._kept(case, issued, new.result)
         row = _row(issued, new.result, new.result)
-        if case.audit.receipt_hash and not (row["score_moved"] or row["level_moved"]):
+        has_moved = row["score_moved"] or row["level_moved"] or row.get("sections_moved")
+        if case.audit.receipt_hash and not has_moved:
             # The report in the candidate's hands is still true, so its receipt goes on standing.
             return Rescored(
                 row, orjson.dumps(as_issued(case)), self._listing(case.claimed["receipt"])
@@ -99,7 +100,7 @@ class Rescoring:
             new.result.standing, listing = None, self._listing(new.result.receipt)
         return Rescored(row, new.result.as_json(), listing or None)
 
-    def _kept(self, case: Case, issued: Result, new: Result) -> Rescored:
+    def _kept(self, case: Case, issued: AnyResult, new: AnyResult) -> Rescored:
         """The result keeps its receipt. Its row covers the lower score, should that be signed."""
         issued.flags = [*(flag for flag in issued.flags if flag != KEPT_HIGHER), KEPT_HIGHER]
         row = _row(issued, new, issued)
@@ -114,7 +115,7 @@ class Rescoring:
         return naming(receipt, self.auditor.withdrawals) if self.issuer and receipt else None
 
 
-def _row(old: Result, new: Result | None, final: Result) -> dict[str, Any]:
+def _row(old: AnyResult, new: AnyResult | None, final: AnyResult) -> dict[str, Any]:
     """`new` is None for a withdrawn test, which is not scored again."""
     before, after = old.reported, final.reported
     change = None
@@ -133,7 +134,19 @@ def _row(old: Result, new: Result | None, final: Result) -> dict[str, Any]:
         "score_moved": after.scaled != before.scaled,
         "level_moved": after.level != before.level,
         "withdrawn": new is None,
-    }
+    } | _sections_in_row(old, final)
+
+
+def _sections_in_row(old: AnyResult, final: AnyResult) -> dict[str, Any]:
+    """A receipt signs each section too, so one can move where the total does not."""
+    before, after = reported_by_section(old), reported_by_section(final)
+    absent = Reported("", None, None, None)
+    moved, scores = [], dict[str, Any]()
+    for name in before | after:
+        was, now = before.get(name, absent), after.get(name, absent)
+        moved += [name] * ((was.scaled, was.level) != (now.scaled, now.level))
+        scores |= {f"{name}_old_scaled": was.scaled, f"{name}_scaled": now.scaled}
+    return {"sections_moved": ";".join(moved)} | scores if scores else {}
 
 
 class Moves:
@@ -143,6 +156,7 @@ class Moves:
         self.changes: Counter[float] = Counter()
         self.levels: Counter[tuple[str | None, str | None]] = Counter()
         self.withheld: Counter[str] = Counter()  # where one version gives no score
+        self.sections: Counter[str] = Counter()
         self.n_kept = self.n_withdrawn = 0
 
     def add(self, row: dict[str, Any]) -> None:
@@ -153,6 +167,7 @@ class Moves:
             self.withheld["Lost their score" if row["scaled"] is None else "Gained a score"] += 1
         else:
             self.changes[row["change"] or 0] += 1
+        self.sections.update(filter(None, row.get("sections_moved", "").split(";")))
         self.n_kept += row["kept_higher"]
         if row["level_moved"]:
             self.levels[row["old_level"], row["level"]] += 1
@@ -170,6 +185,7 @@ class Moves:
             f"Unchanged: {self.changes[0]:,}, of which {self.n_kept:,} kept a higher score."
         )
         lines += [f"{what}: {count:,}." for what, count in self.withheld.items()]
+        lines += [f"Moved in {section}: {count:,}." for section, count in self.sections.items()]
         if self.n_withdrawn:
             lines.append(f"Withdrawn, and so not scored again: {self.n_withdrawn:,}.")
         lines += [

@@ -7,17 +7,26 @@ import numpy as np
 import pyarrow as arrow
 
 from scoring_service.batch.checking import Failure
-from scoring_service.batch.cohorts import Cohort, cohorts_of, cohorts_of_records
+from scoring_service.batch.cohorts import (
+    AnyCohort,
+    ExaminationCohort,
+    are_withdrawn,
+    cohorts_of,
+    cohorts_of_records,
+)
 from scoring_service.batch.jobs import Scored, Scoring
 from scoring_service.formats.records.entries import Entry, Reading
 from scoring_service.formats.records.entry_blocks import EntryBlock
 from scoring_service.formats.records.files import entries_of
 from scoring_service.formats.writers import joined, table_of_rows
 from scoring_service.issuing import Issuer
-from scoring_service.scoring import Coded, Outcome, score_columns
+from scoring_service.programs import AnyProgram, Examination, Program
+from scoring_service.scoring import AnyOutcome, Coded
+from scoring_service.scoring.ranks import with_rank_columns
 from scoring_service.trust.withdrawals import WITHDRAWN, Withdrawals
 
 SCALED = ("_scaled", "_band_low", "_band_high")  # how the names of columns on the scale end
+COUNTS = ("number_correct", "max_score")
 
 
 @dataclass(frozen=True)
@@ -41,16 +50,18 @@ class ScoringIntoTables:
         places = np.concatenate([*(cohort.places for cohort in cohorts), list(failures)])
         return Scored(joined(tables).take(places.argsort()), len(chunk), list(failures.values()))
 
-    def _standings(self, cohort: Cohort) -> dict[str, Any]:
-        is_withdrawn = cohort.are_withdrawn(self.withdrawals)
+    def _standings(self, cohort: AnyCohort) -> dict[str, Any]:
+        is_withdrawn = are_withdrawn(cohort, self.withdrawals)
         return {"standing": _text(Coded(is_withdrawn.astype(np.intp), [None, WITHDRAWN]))}
 
     def _signed(
         self, entries: list[Entry]
-    ) -> tuple[list[Cohort], dict[int, Failure], list[dict[str, Any]]]:
+    ) -> tuple[list[AnyCohort], dict[int, Failure], list[dict[str, Any]]]:
         """A receipt commits to the whole record, so each is then made one by one."""
         made = Scoring(self.reading, _as_it_is, self.withdrawals, issuer=self.issuer)(entries)
-        outcomes = {place: found for place, found in enumerate(made) if isinstance(found, Outcome)}
+        outcomes = {
+            place: found for place, found in enumerate(made) if isinstance(found, AnyOutcome)
+        }
         failures = {place: found for place, found in enumerate(made) if isinstance(found, Failure)}
         cohorts = cohorts_of_records({place: found.record for place, found in outcomes.items()})
         issued = (
@@ -61,18 +72,18 @@ class ScoringIntoTables:
         return cohorts, failures, additions
 
 
-def _as_it_is(outcome: Outcome) -> Outcome:
+def _as_it_is(outcome: AnyOutcome) -> AnyOutcome:
     return outcome
 
 
-def _issued(outcome: Outcome) -> dict[str, str | None]:
+def _issued(outcome: AnyOutcome) -> dict[str, str | None]:
     result = outcome.result
     links = {f"link_{name}": link for name, link in (result.links or {}).items()}
     notes = {"standing": result.standing, "warnings": " ".join(result.warnings or []) or None}
     return notes | {"receipt": result.receipt, "salt": result.salt} | links
 
 
-def _table(cohort: Cohort, additions: dict[str, Any]) -> arrow.Table:
+def _table(cohort: AnyCohort, additions: dict[str, Any]) -> arrow.Table:
     """Whose tests they are; the columns of `score_arrays`; what was added; and the user's own."""
     program, n_tests = cohort.program, len(cohort.places)
 
@@ -81,24 +92,43 @@ def _table(cohort: Cohort, additions: dict[str, Any]) -> arrow.Table:
 
     columns = {name: cells for name, cells in cohort.fields.items() if name != "ended"}
     columns |= {"program": same(program.id), "digest": same(program.digest)}
-    arrays = cohort.items, cohort.codes, cohort.finished_lengths
-    for name, values in score_columns(program, *arrays, band=True, fit=True).items():
+    scored = cohort.columns()
+    if isinstance(program, Program):
+        scored = with_rank_columns(program.presentation.norms, scored)
+    for name, values in scored.items():
         if name == "reported_scaled":
             columns["reported_method"] = same(program.method)
         if isinstance(values, Coded):
             columns[name] = _text(values)
         else:
             numbers = arrow.array(np.ascontiguousarray(values), from_pandas=True)  # NaN is null.
-            is_whole = values.dtype.kind == "i" or (
-                name.endswith(SCALED) and not program.scale.decimals
-            )
+            is_whole = values.dtype.kind == "i" or _is_whole(program, name)
             columns[name] = numbers.cast(arrow.int64()) if is_whole else numbers
+    for name, tests in cohort.tests.items() if isinstance(cohort, ExaminationCohort) else ():
+        if tests.fields["ended"].null_count < len(tests.places):
+            rows = np.full(n_tests, -1)
+            rows[tests.places] = np.arange(len(tests.places))
+            columns[f"{name}_ended"] = tests.fields["ended"].take(arrow.array(rows, mask=rows < 0))
     columns["error"] = arrow.nulls(n_tests, arrow.string())
     where_given = {"ended": cohort.fields["ended"]} | additions
     columns |= {name: cells for name, cells in where_given.items() if cells.null_count < n_tests}
     ours = {*columns, "ended", "standing"}
     columns |= {f"meta_{name}" if name in ours else name: own for name, own in cohort.meta.items()}
     return arrow.table(columns)
+
+
+def _is_whole(program: AnyProgram, column: str) -> bool:
+    """Whether a column of fractions holds only whole numbers, and is to be written so."""
+    round_to, norms = program.scale.round_to, program.presentation.norms
+    sections = program.section_named if isinstance(program, Examination) else {}
+    if name := max((one for one in sections if column.startswith(f"{one}_")), key=len, default=""):
+        round_to, norms = (
+            sections[name].round_to or 0.1,
+            program.presentation.for_section(name).norms,
+        )
+    if "_percentile" in column and norms:
+        return not any((ranks % 1).any() for _, ranks in norms.groups.values())
+    return column.endswith(COUNTS) or (column.endswith(SCALED) and not round_to % 1)
 
 
 def _text(coded: Coded) -> arrow.Array:

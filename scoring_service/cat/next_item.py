@@ -37,6 +37,7 @@ class NextItem(Json):
     theta: float
     se: float
     digest: str | None = None
+    section: str | None = None  # of an examination: the one that the item is in
     position: int | None = None
     item: str | None = None
     stimulus: str | None = None

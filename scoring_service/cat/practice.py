@@ -6,7 +6,7 @@ from typing import Any
 from scoring_service.cat.next_item import NextItem, next_item
 from scoring_service.errors import Fault, RecordError
 from scoring_service.programs import Program
-from scoring_service.records import Record, check_record
+from scoring_service.records import Record, check_test
 
 SKIPPED = "-"
 
@@ -27,7 +27,7 @@ def sitting_of(program: Program, seed: int, answers: str) -> Sitting:
         "responses": [],
     }
     for answer in [*answers, None]:
-        record = check_record(data, {program.id: program}, finished=False)
+        record = check_test(data, program, finished=False)
         upcoming = next_item(record)
         if answer and (upcoming.done or not upcoming.instance):
             raise RecordError(

@@ -14,7 +14,7 @@ from scoring_service.errors import RecordError
 from scoring_service.irt.pool import Responses
 from scoring_service.item_models import Instance
 from scoring_service.programs import Catalog, Program
-from scoring_service.records import Record, check_record
+from scoring_service.records import Record, check_test
 from scoring_service.records.responses import Code
 from scoring_service.records.validation import history_of_records
 from scoring_service.scoring.outcomes import in_batches
@@ -129,7 +129,7 @@ def instances_seen(record: Record) -> list[Seen]:
 
 def replay(records: Sequence[Record], trace: bool = False) -> list[Replay]:
     return in_batches(
-        records, partial(_replay, trace=trace), lambda program: engine_of(program).tests_at_once
+        records, partial(_replay, trace=trace), lambda one: engine_of(one.program).tests_at_once
     )
 
 
@@ -141,14 +141,11 @@ def replay_in_any_version(
     for test, record in enumerate(records):
         if record.fields.get("digest") or not _may_be_of_another_version(replays[test]):
             continue
-        for version in catalog.versions(record.program.id).values():
+        for version in catalog.test_versions(record.program.id).values():
             if version is record.program:
                 continue
             with suppress(RecordError):  # That version may lack one of its items.
-                earlier = check_record(
-                    record.fields, {version.id: version}, finished=False, only=version.id
-                )
-                (other,) = replay([earlier], trace)
+                (other,) = replay([check_test(record.fields, version, finished=False)], trace)
                 if not _may_be_of_another_version(other):
                     replays[test] = other
     return replays

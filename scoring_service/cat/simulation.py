@@ -10,6 +10,8 @@ from scoring_service.draws import Words, bits, keys_of, normal
 from scoring_service.engine.conformance import Conformance
 from scoring_service.engine.engine import Simulated, engine_of
 from scoring_service.programs import Program
+from scoring_service.programs.examination import Section
+from scoring_service.programs.scale import decimals_of
 
 _SIMULEE, _ABILITY = keys_of(["simulee", "ability"])[:, None]
 
@@ -20,8 +22,31 @@ def simulee_seeds(seed: int, first: int, count: int) -> Words:
     return bits(numbers, 0, bits(np.array([seed], dtype=np.uint64), 0, _SIMULEE))
 
 
+def standard_abilities(seeds: Words) -> Floats:
+    return normal(seeds, 0, _ABILITY)
+
+
 def abilities(seeds: Words, mean: float, sd: float) -> Floats:
-    return (mean + sd * normal(seeds, 0, _ABILITY)).round(6)
+    return (mean + sd * standard_abilities(seeds)).round(6)
+
+
+def section_abilities(seeds: Words, section: str, correlation: float) -> tuple[Words, Floats]:
+    """Each simulee's seed and standard ability in one section of an examination.
+
+    With a common factor F and a section's own U, sqrt(r) F + sqrt(1 - r) U correlates r with
+    the ability in any other section.
+    """
+    own_seeds = bits(seeds, 0, keys_of([f"section {section}"]))
+    common, own = standard_abilities(seeds), standard_abilities(own_seeds)
+    return own_seeds, np.sqrt(correlation) * common + np.sqrt(1 - correlation) * own
+
+
+def scores_from_elsewhere(section: Section, standard: Floats) -> list[float]:
+    """Three standard deviations either side of the mean span the section's scale."""
+    (lowest, highest), step = section.ends, section.round_to or 0.1
+    steps = np.rint(((lowest + highest) / 2 + standard * (highest - lowest) / 6) / step)
+    first, last = np.ceil(round(lowest / step, 6)), np.floor(round(highest / step, 6))
+    return (steps.clip(first, last) * step).round(decimals_of(step)).clip(lowest, highest).tolist()
 
 
 @dataclass(frozen=True, eq=False)

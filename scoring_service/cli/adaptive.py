@@ -10,6 +10,8 @@ from scoring_service.cli.scoring import worked
 from scoring_service.cli.streams import Account, format_of, progress, sink
 from scoring_service.errors import quoted
 
+USUAL_CORRELATION = 0.7
+
 
 @click.command()
 @options.program_option
@@ -19,6 +21,11 @@ from scoring_service.errors import quoted
     "--mean", type=click.FloatRange(-50, 50), help="Of true theta. By default the prior's."
 )
 @click.option("--sd", type=click.FloatRange(0, 20), help="Of true theta. By default the prior's.")
+@click.option(
+    "--correlation",
+    type=click.FloatRange(0, 1),
+    help=f"Of true theta between an examination's sections. By default {USUAL_CORRELATION}.",
+)
 @options.output_option("Write the JSON Lines here.")
 @options.tables_option
 @options.running_options
@@ -28,6 +35,7 @@ def simulate(
     seed: int,
     mean: float | None,
     sd: float | None,
+    correlation: float | None,
     output: Path | None,
     tables: Path | None,
     **how: Any,
@@ -35,13 +43,15 @@ def simulate(
     """Write the records of simulated candidates who take the adaptive test."""
     from scoring_service.batch.adaptive import Simulating
     from scoring_service.batch.running import run
+    from scoring_service.programs import Examination
 
     format_of(output, [])
-    program = options.program_in(options.catalog_at(tables), program_id)
-    prior = program.prior
-    job = Simulating(
-        program, seed, prior.mean if mean is None else mean, prior.sd if sd is None else sd
-    )
+    catalog = options.catalog_at(tables)
+    options.require_program(catalog, program_id)
+    if correlation is not None and not isinstance(catalog[program_id], Examination):
+        raise click.UsageError("--correlation is for an examination of several sections.")
+    between_sections = USUAL_CORRELATION if correlation is None else correlation
+    job = Simulating(catalog[program_id], seed, mean, sd, between_sections)
     n_done = n_exhausted = 0
     with sink(output) as out, progress(program_id, records) as advance:
         for lines, count, exhausted in run(job, range(records), where=options.where_of(how)):

@@ -166,8 +166,15 @@ def require_program(catalog: "Catalog", program_id: str) -> None:
 
 
 def program_in(catalog: "Catalog", program_id: str) -> "Program":
+    """For a command that works on one pool."""
+    from scoring_service.programs import Program
+
     require_program(catalog, program_id)
-    return catalog[program_id]
+    if isinstance(program := catalog[program_id], Program):
+        return program
+    sections = ", ".join(section.id for section in program.programs.values())
+    problem = f"{quoted(program_id)} is an examination, which has no pool of its own."
+    raise InputError(Fault("--program", f"{problem} Name a section's program: {sections}."))
 
 
 def processors() -> int:
@@ -200,10 +207,11 @@ def reading_of(
 
     catalog = catalog_at(tables)
     if only:
-        program_in(catalog, only)
+        require_program(catalog, only)
+        catalog[only]  # Its faults are told once, and not for each record.
     if where and where.scheduler:  # Its workers may not see the folder, so send what is in it.
         for program_id in [only] if only else catalog:
-            catalog.versions(program_id)
+            catalog.read_whole(program_id)
     return Reading(
         catalog,
         only,

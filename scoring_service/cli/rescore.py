@@ -14,7 +14,7 @@ from scoring_service.cli.streams import Account, format_of, printable, sink
 from scoring_service.errors import Fault, InputError
 
 if TYPE_CHECKING:
-    from scoring_service.programs import Program
+    from scoring_service.programs import AnyProgram, Catalog
     from scoring_service.trust.withdrawals import Listing
 
 
@@ -83,7 +83,7 @@ def rescore(
     if current.is_practice:
         raise InputError(Fault("--program", "Is a practice test, which issues no scores."))
     auditor = options.auditor_of(reading.programs, keys, jwks, public_url, needs_receipts=sign)
-    earlier = _earlier(current, old) if old and not results else None
+    earlier = _earlier(reading.programs, current, old) if old and not results else None
     job = Rescoring(auditor, current, earlier, keep_higher, auditor.issuer if sign else None)
     account, moves, listings = Account("rescored"), Moves(), []
 
@@ -125,14 +125,20 @@ def _list(listings: list["Listing"], copy: Path | None, tables: Path | None) -> 
         add_to_list(tables, listings)
 
 
-def _earlier(current: "Program", old: str) -> "Program":
+def _earlier(catalog: "Catalog", current: "AnyProgram", old: str) -> "AnyProgram":
+    from dataclasses import replace
+
     from scoring_service.programs import load_program
+    from scoring_service.programs.examination_reading import is_examination
 
     places = [current.folder / "versions" / old, Path(old), Path(old) / current.id]
     folder = next((place for place in places if (place / "program.toml").exists()), None)
     if not folder:
         raise InputError(Fault("--old", f"There is no program at {places[0]} or at {old}."))
-    earlier = load_program(folder, program_id=current.id, is_kept=True)
+    if is_examination(folder) and folder.absolute().parent.name != "versions":
+        earlier = replace(load_program(folder), id=current.id)  # Its sections are beside it.
+    else:
+        earlier = catalog.kept(current.id, folder)
     if earlier.digest == current.digest:
         message = "Is the same as the current version. Make the change first."
         raise InputError(Fault("--old", message))

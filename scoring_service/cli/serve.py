@@ -106,6 +106,7 @@ def _welcome(service: "Service", url: str, with_token: bool) -> None:
 
     token = make_token(service.issuer.keyring, "scorer", DAY) if with_token else "$TOKEN"
     examples = sorted(service.catalog.folder.glob("*/examples/record.json"))
+    examples.sort(key=lambda path: path.parts[-3] != "demo")
     record = shlex.quote(f"@{examples[0]}") if examples else "@record.json"
     click.echo(
         f"\nServing {', '.join(service.catalog)}. Open {url}/ in a browser, or score a test "

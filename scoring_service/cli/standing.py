@@ -96,6 +96,7 @@ def reissue(
 @options.tables_option
 def withdraw(ids: tuple[str, ...], program_id: str, note: str, tables: Path | None) -> None:
     """Withdraw tests by their records' ids, so that no score of theirs stands, past or future."""
+    from scoring_service.programs.versions import examinations_having
     from scoring_service.trust.withdrawals import Listing
 
     catalog = options.catalog_at(tables)
@@ -104,6 +105,9 @@ def withdraw(ids: tuple[str, ...], program_id: str, note: str, tables: Path | No
     if not all(map(str.strip, ids)):
         raise click.UsageError("An id is blank.")
     add_to_list(catalog.folder, [Listing(program=program_id, id=name, note=note) for name in ids])
+    for examination in examinations_having(catalog.folder_of(program_id)):
+        untouched = f"No result of {examination.id}, which has this section, is withdrawn by that."
+        click.echo(printable(f"{untouched} For those, use --program {examination.id}."), err=True)
 
 
 def require_new_results(path: Path | None) -> None:

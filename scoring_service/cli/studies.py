@@ -53,7 +53,9 @@ def stocking(times: int, seed: int, output: Path) -> None:
     from scoring_service.studies.stocking import DESIGN, study_stocking
 
     with _running(output, len(DESIGN)) as advance:
-        study_stocking(Catalog(demo_tables()), output, seed, times, advance)
+        demos = Catalog(demo_tables())
+        programs = {name: options.program_in(demos, name) for name in DESIGN}
+        study_stocking(programs, output, seed, times, advance)
 
 
 @study.command()
@@ -72,7 +74,9 @@ def bejar(simulees: int, seed: int, output: Path) -> None:
     from scoring_service.studies.bejar import CONDITIONS, study_bejar
 
     with _running(output, len(CONDITIONS)) as advance:
-        study_bejar(Catalog(demo_tables())["bejar"], output, seed, simulees, advance)
+        study_bejar(
+            options.program_in(Catalog(demo_tables()), "bejar"), output, seed, simulees, advance
+        )
 
 
 @study.command()

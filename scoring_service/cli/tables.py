@@ -2,12 +2,16 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from scoring_service.cli import options
 from scoring_service.cli.streams import printable, progress, sink
 from scoring_service.errors import Fault, InputError, ProgramError
+
+if TYPE_CHECKING:
+    from scoring_service.programs import AnyProgram, Program
 
 TRIAL_TESTS, SAMPLED_INSTANCES = 300, 500
 
@@ -21,12 +25,9 @@ def tables() -> None:
 @options.tables_option
 def check(tables: Path | None) -> None:
     """List every fault in the program folders, by file, row and column."""
-    from collections import Counter
-
     from scoring_service.cat.feasibility import impossibilities
-    from scoring_service.cat.simulation import try_out
-    from scoring_service.cat.summary import in_words, summarize
     from scoring_service.item_models.checking import check_model
+    from scoring_service.programs import Examination
     from scoring_service.reports.shortcomings import shortcomings_of
     from scoring_service.trust.withdrawals import read_withdrawals
 
@@ -37,8 +38,8 @@ def check(tables: Path | None) -> None:
             step()
         except InputError as error:
             faults += error.faults
-    for program in catalog.sound():
-        checks = (check_model(model, SAMPLED_INSTANCES) for model in program.models.values())
+    for test in catalog.sound():
+        checks = (check_model(model, SAMPLED_INSTANCES) for model in test.models.values())
         faults += [Fault("", " ".join(one.in_words())) for one in checks if one.faults]
     if faults:
         click.echo(printable("\n".join(map(str, faults))))
@@ -49,25 +50,44 @@ def check(tables: Path | None) -> None:
             printable(f"withdrawn.csv names tests of {unknown!r}, which is no program here.")
         )
     for program in catalog.values():
-        kinds = Counter(item.model if item.curve else item.status for item in program.items)
-        items = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
-        click.echo(f"{program.id}: ok; items: {items}; {program.method}; {program.digest}")
-        if (
-            program.blueprint.constraints
-            or program.blueprint.overlap
-            or program.blueprint.blocks.names
-        ):
-            for line in in_words(
-                summarize(try_out(program, 1, 0, TRIAL_TESTS, at_levels=False), None)
-            ):
-                click.echo(printable(f"  in a simulation: {line}"))
-        if program.cat.max_exposure and not (program.folder / "exposure.csv").exists():
-            click.echo("  max_exposure has no effect until 'tables calibrate' writes exposure.csv.")
+        if isinstance(program, Examination):
+            names = ", ".join(program.section_named)
+            click.echo(
+                printable(f"{program.id}: ok; {program.method} of {names}; {program.digest}")
+            )
+        else:
+            _describe_test(program)
+        for line in _about_norms(program):
+            click.echo(printable(f"  {line}"))
         for line in shortcomings_of(program):
             click.echo(printable(f"  language {line}"))
         for digest, version in catalog.versions(program.id).items():
             if version is not program:
                 click.echo(f"  version {version.folder.name}: ok; {digest}")
+
+
+def _describe_test(program: "Program") -> None:
+    from collections import Counter
+
+    from scoring_service.cat.simulation import try_out
+    from scoring_service.cat.summary import in_words, summarize
+
+    kinds = Counter(item.model if item.curve else item.status for item in program.items)
+    items = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
+    click.echo(f"{program.id}: ok; items: {items}; {program.method}; {program.digest}")
+    if program.blueprint.constraints or program.blueprint.overlap or program.blueprint.blocks.names:
+        for line in in_words(summarize(try_out(program, 1, 0, TRIAL_TESTS, at_levels=False), None)):
+            click.echo(printable(f"  in a simulation: {line}"))
+    if program.cat.max_exposure and not (program.folder / "exposure.csv").exists():
+        click.echo("  max_exposure has no effect until 'tables calibrate' writes exposure.csv.")
+
+
+def _about_norms(program: "AnyProgram") -> list[str]:
+    from scoring_service.programs.norms import remarks_on
+
+    whole = program.presentation
+    of_sections = {name: section.norms for name, section in whole.sections.items()}
+    return list(remarks_on(program.folder, {"": whole.norms} | of_sections))
 
 
 @tables.command()
@@ -100,12 +120,15 @@ def calibrate(
     """Find the exposure parameters, and show the rates attained and the trade with information."""
     from scoring_service.cat import calibration, simulation, summary
     from scoring_service.cat.feasibility import impossibilities
-    from scoring_service.programs import load_program
+    from scoring_service.programs.examination_reading import is_examination
+    from scoring_service.programs.loading import read_program
     from scoring_service.programs.versions import keep_version
 
     catalog = options.catalog_at(tables)
     options.require_program(catalog, program_id)
-    program = load_program(catalog.folder_of(program_id), with_exposure=False)
+    if is_examination(catalog.folder_of(program_id)):
+        options.program_in(catalog, program_id)  # It refuses one, and names its sections.
+    program = read_program(catalog.folder_of(program_id), with_exposure=False)
     if faults := impossibilities(program):
         raise InputError(*faults)
     if not (target := target or program.cat.max_exposure):

@@ -10,7 +10,7 @@ from scoring_service.programs.rules import (
     LanguageRules,
     LevelWords,
     Phrase,
-    ProgramRules,
+    Presented,
     ReportRules,
 )
 from scoring_service.schemas import key_place
@@ -25,11 +25,14 @@ class Language:
     title: str | None = None
     organization: str | None = None
     levels: Mapping[str, LevelWords] = field(default_factory=dict)
-    parts: Mapping[str, str] = field(default_factory=dict)  # by the part's name in lower case
     phrases: Mapping[str, Phrase] = field(default_factory=dict)
+    # Each by its name in lower case:
+    parts: Mapping[str, str] = field(default_factory=dict)
+    sections: Mapping[str, str] = field(default_factory=dict)
+    groups: Mapping[str, str] = field(default_factory=dict)  # of the norms
 
 
-def languages_of(rules: ProgramRules, toml: Path, faults: list[Fault]) -> dict[str, Language]:
+def languages_of(rules: Presented, toml: Path, faults: list[Fault]) -> dict[str, Language]:
     """By tag, the default first. `challenge` and [report.wording] are the default language's."""
     report = rules.report or ReportRules()
     faults += [Fault(key_place(toml, "report", *keys), text) for keys, text in _problems(rules)]
@@ -37,9 +40,12 @@ def languages_of(rules: ProgramRules, toml: Path, faults: list[Fault]) -> dict[s
     for tag in _tags(report):
         words = dict(report.by_language).get(tag, LanguageRules())
         phrases = ({} if languages else _phrases(report)) | _phrases(words)
-        parts = {part.casefold(): name for part, name in words.parts}
+        names = (
+            {declared.casefold(): translated for declared, translated in pairs}
+            for pairs in (words.parts, words.sections, words.groups)
+        )
         languages[tag] = Language(
-            words.title, words.organization, dict(words.levels), parts, phrases
+            words.title, words.organization, dict(words.levels), phrases, *names
         )
     return languages
 
@@ -52,7 +58,7 @@ def _phrases(words: ReportRules | LanguageRules) -> dict[str, Phrase]:
     return dict(words.wording) | ({"challenge": words.challenge} if words.challenge else {})
 
 
-def _problems(rules: ProgramRules) -> Found:
+def _problems(rules: Presented) -> Found:
     report = rules.report or ReportRules()
     tags, levels = _tags(report), [level.name for level in rules.levels or ()]
     if len({tag.lower() for tag in tags}) < len(tags):

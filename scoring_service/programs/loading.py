@@ -1,8 +1,8 @@
-"""Read a program folder, and find all its faults in one pass."""
+"""Read the folder of a program with a pool, and find all its faults in one pass."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,9 @@ from scoring_service.programs.exposure import Exposure, read_exposure
 from scoring_service.programs.items import ItemFile, check_same_models, read_items
 from scoring_service.programs.mistakes import likely_mistakes
 from scoring_service.programs.models import content_of, read_models
+from scoring_service.programs.norms import WHOLE, read_norms
 from scoring_service.programs.presentation import build_presentation
-from scoring_service.programs.program import Program, reference_of
+from scoring_service.programs.program import Program, reference_of, score_range
 from scoring_service.programs.rules import (
     EQUATED,
     FORMULA,
@@ -28,6 +29,7 @@ from scoring_service.programs.rules import (
 )
 from scoring_service.programs.scale import Scale
 from scoring_service.programs.scale_reading import build_scale, read_scale_table
+from scoring_service.schemas import read_toml
 
 TABLE_FILES = (
     "pool.csv",
@@ -39,8 +41,8 @@ TABLE_FILES = (
 )
 
 
-def load_program(
-    folder: str | os.PathLike[str],
+def read_program(
+    folder: Path,
     *,
     program_id: str | None = None,
     with_exposure: bool = True,
@@ -51,15 +53,15 @@ def load_program(
     Raises ProgramError, which lists every fault by file, row and column. A version that
     `is_kept` for audits is not refused for what is only likely to be a mistake.
     """
-    folder = Path(folder)
     if not folder.is_dir():
         raise ProgramError(Fault(str(folder), "Is not a folder. Name the one with program.toml."))
-    faults = _misnamed_files(folder)
+    faults = misnamed_files(folder, TABLE_FILES)
     toml = folder / "program.toml"
     declared: dict[str, Any] = {}
     rules = UNREADABLE
     with _collecting(faults):
-        declared, rules = read_rules(toml, faults)
+        declared = read_toml(toml)
+        rules = read_rules(ProgramRules, declared, toml, faults)
 
     # Where the rules are faulty, stand-ins let the other files be checked all the same.
     constant, scoring = rules.scaling_constant or 1.0, rules.scoring or ScoringRules()
@@ -80,7 +82,10 @@ def load_program(
             if with_exposure and (folder / "exposure.csv").exists():
                 exposure = read_exposure(folder / "exposure.csv", elements, faults)
     models = read_models(folder, pool, faults) if pool else {}
-    presentation = build_presentation(rules, toml, faults)
+    presentation = build_presentation(rules, toml, faults, rules.subscores)
+    if scale and not is_kept:
+        norms = read_norms(folder, {WHOLE: score_range(scale, scoring)}, faults)
+        presentation = replace(presentation, norms=norms.get(WHOLE))
     faults += conflicts(folder, rules, pool, reference)
     if pool and not is_kept:
         faults += likely_mistakes([pool, *filter(None, [reference])], blueprint)
@@ -99,7 +104,7 @@ def load_program(
     } | blueprint.declared()
     methods = [MLE, *([EQUATED] if reference else []), scoring.method, *scoring.also]
     return Program(
-        id=program_id or (folder.resolve() if folder.name in ("", "..") else folder).name,
+        id=program_id or name_of(folder),
         title=rules.title,
         digest=digest(declared, files),
         folder=folder,
@@ -118,6 +123,10 @@ def load_program(
         exposure=exposure,
         presentation=presentation,
     )
+
+
+def name_of(folder: Path) -> str:
+    return (folder.resolve() if folder.name in ("", "..") else folder).name
 
 
 @contextmanager
@@ -166,9 +175,9 @@ def _read_scale(
     return scale, table
 
 
-def _misnamed_files(folder: Path) -> list[Fault]:
+def misnamed_files(folder: Path, names: Sequence[str]) -> list[Fault]:
     """A scale saved as Scale.csv or scale.xlsx would otherwise go unused without a word."""
-    absent = [Path(name).stem for name in TABLE_FILES if not (folder / name).exists()]
+    absent = [Path(name).stem for name in names if not (folder / name).exists()]
     faults = []
     for path in sorted(folder.iterdir()):
         if (

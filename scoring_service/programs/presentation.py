@@ -2,13 +2,14 @@
 
 import io
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from scoring_service.errors import Fault, quoted, suggestion
 from scoring_service.programs.languages import Language, languages_of
+from scoring_service.programs.norms import Norms
 from scoring_service.programs.phrases import ENGLISH, SHIPPED, language_meant
-from scoring_service.programs.rules import ProgramRules, ReportRules, ShownTo
+from scoring_service.programs.rules import Presented, ReportRules, ShownTo, SubscoreRules
 from scoring_service.schemas import key_place
 
 LARGEST_LOGO = 500_000  # bytes
@@ -39,6 +40,8 @@ class Presentation:
     # By tag. The first is the default.
     languages: Mapping[str, Language] = field(default_factory=lambda: {ENGLISH: Language()})
     declares_languages: bool = False
+    norms: Norms | None = None
+    sections: Mapping[str, "Presentation"] = field(default_factory=dict)  # of an examination
 
     @property
     def files(self) -> list[Path]:
@@ -54,6 +57,38 @@ class Presentation:
         found = (language_meant(tag, tuple(self.languages)) for tag in wanted if tag)
         return next(filter(None, found), self.default_language)
 
+    def of_section(self, name: str, title: str, own: "Presentation") -> "Presentation":
+        """An examination's look and phrases, with the names and choices of a section's program."""
+        languages = {}
+        for tag, words in self.languages.items():
+            meant = language_meant(tag, tuple(own.languages))
+            names = own.languages[meant] if meant else Language()
+            translated = words.sections.get(
+                name.casefold(), names.title if title == own.title else None
+            )
+            groups = {**names.groups, **words.groups}
+            languages[tag] = replace(
+                words, title=translated, levels=names.levels, parts=names.parts, groups=groups
+            )
+        return replace(
+            self,
+            title=title,
+            show_answers=own.show_answers,
+            show_subscores=own.show_subscores,
+            level_descriptions=own.level_descriptions,
+            languages=languages,
+            norms=None,
+            sections={},
+        )
+
+    def for_section(self, name: str) -> "Presentation":
+        """Also for one that the examination no longer has, and an old link still shows."""
+        return self.sections.get(name) or self.of_section(name, name, Presentation())
+
+    def for_earlier(self, has_same_scale: bool) -> "Presentation":
+        """For an earlier version of the program. Norms hold only for the scale that they are of."""
+        return self if has_same_scale else replace(self, norms=None)
+
 
 # For pages of which no program is known, such as a link's whose program is gone.
 WITHOUT_PROGRAM = Presentation(languages=dict.fromkeys(SHIPPED, Language()))
@@ -63,9 +98,12 @@ def is_shown(shown_to: ShownTo, level: str | None) -> bool:
     return shown_to if isinstance(shown_to, bool) else level in shown_to
 
 
-def build_presentation(rules: ProgramRules, toml: Path, faults: list[Fault]) -> Presentation:
+def build_presentation(
+    rules: Presented, toml: Path, faults: list[Fault], subscores: SubscoreRules | None = None
+) -> Presentation:
     report, logo = rules.report or ReportRules(), None
-    faults += [Fault(key_place(toml, "report", key), text) for key, text in _not_showable(rules)]
+    for key, problem in _not_showable(rules, subscores):
+        faults.append(Fault(key_place(toml, "report", key), problem))
     try:
         logo = _read_logo(toml.parent, report.logo) if report.logo else None
     except ValueError as error:
@@ -94,9 +132,9 @@ def build_presentation(rules: ProgramRules, toml: Path, faults: list[Fault]) -> 
     )
 
 
-def _not_showable(rules: ProgramRules) -> Iterator[tuple[str, str]]:
+def _not_showable(rules: Presented, subscores: SubscoreRules | None) -> Iterator[tuple[str, str]]:
     """Each show_ key that cannot be followed, and why."""
-    if rules.report is None or rules.levels is None or rules.subscores is None:
+    if rules.report is None or rules.levels is None:
         return  # Those have faults of their own.
     report, levels = rules.report, [level.name for level in rules.levels]
     choices = {
@@ -115,7 +153,7 @@ def _not_showable(rules: ProgramRules) -> Iterator[tuple[str, str]]:
         is_shown(report.show_subscores, level) and not is_shown(report.show_score, level)
         for level in levels
     )
-    if has_parts_without_score and rules.subscores.cut is None:
+    if has_parts_without_score and subscores and subscores.cut is None:
         yield "show_subscores", "With no score, a part shows its standing. Set [subscores] cut."
 
 

@@ -35,8 +35,24 @@ from scoring_service.tabular.reading import column_name
 T = TypeVar("T")
 
 
+class Deriving(FrozenArrays):
+    """Keeps what is built from a program for as long as the program."""
+
+    def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
+        """`build(self, *arguments)`, built once."""
+        try:
+            return self._derived[build, arguments]
+        except KeyError:
+            pass
+        return self._derived.setdefault((build, arguments), build(self, *arguments))
+
+    @cached_property
+    def _derived(self) -> dict[Hashable, Any]:
+        return {}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Program(FrozenArrays):
+class Program(Deriving):
     """One test's rules and items. It never changes, so threads may share it.
 
     Arrays by item have an entry for each of `scored_items`, then one for the blank.
@@ -63,18 +79,6 @@ class Program(FrozenArrays):
 
     def __repr__(self) -> str:
         return f"<Program {self.id} {self.digest}>"  # Parameters and keys stay out of logs.
-
-    def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
-        """`build(self, *arguments)`, built once and then kept for as long as the program."""
-        try:
-            return self._derived[build, arguments]
-        except KeyError:
-            pass
-        return self._derived.setdefault((build, arguments), build(self, *arguments))
-
-    @cached_property
-    def _derived(self) -> dict[Hashable, Any]:
-        return {}
 
     @property
     def subscore_method(self) -> str:
@@ -200,6 +204,12 @@ class Program(FrozenArrays):
     def _marking(self, by_item: Iterable[bool]) -> Bools:
         n_beyond = len(self.scored_items) - len(self.items) + 1
         return frozen(np.array([*by_item, *[False] * n_beyond]))
+
+
+def score_range(scale: Scale, scoring: ScoringRules) -> tuple[float, float]:
+    """The lowest and the highest score that a program can report. Either may be infinite."""
+    by_rule = [] if scoring.score_if_too_few is None else [scoring.score_if_too_few]
+    return min([scale.lowest, *by_rule]), max([scale.highest, *by_rule])
 
 
 def _weighted(item: PoolItem) -> Item | None:

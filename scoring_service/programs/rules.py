@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol, TypeVar
 
 from marshmallow import ValidationError, fields, validate
 
@@ -19,7 +19,6 @@ from scoring_service.schemas import (
     Text,
     key_place,
     one_of,
-    read_toml,
     required,
 )
 
@@ -238,13 +237,15 @@ class LevelWords:
 
 @dataclass(frozen=True)
 class LanguageRules:
-    """A table such as [report.es]. Levels and parts go by the names that they were declared with."""
+    """A table such as [report.es]. Things go by the names that they were declared with."""
 
     title: Annotated[str | None, Text(200)] = None
     organization: Annotated[str | None, Text(120)] = None
     challenge: Annotated[str | None, Text(1000)] = None
     levels: Annotated[tuple[tuple[str, LevelWords], ...], Pairs(values=Table(LevelWords))] = ()
     parts: Annotated[tuple[tuple[str, str], ...], Pairs(values=Text(100))] = ()
+    sections: Annotated[tuple[tuple[str, str], ...], Pairs(values=Text(200))] = ()
+    groups: Annotated[tuple[tuple[str, str], ...], Pairs(values=Text(100))] = ()
     wording: Annotated[tuple[tuple[str, Phrase], ...], Pairs(values=PhraseField())] = ()
 
 
@@ -283,7 +284,7 @@ class ReportTable(fields.Field[ReportRules]):
         return ReportRules(**loaded, by_language=by_language)
 
 
-_TITLE = required('Name the test, as in title = "Verbal Reasoning".')
+TITLE = required('Name the test, as in title = "Verbal Reasoning".')
 _CONSTANT = required("Enter the D that the calibration used, usually 1 or 1.7.")
 _LENGTH = required("Enter the number of items in a finished test, or [least, most].")
 
@@ -292,7 +293,7 @@ _LENGTH = required("Enter the number of items in a finished test, or [least, mos
 class ProgramRules:
     """The whole file. A part that is faulty is None, so that the others can still be checked."""
 
-    title: Annotated[str | None, Text(200, **_TITLE)]
+    title: Annotated[str | None, Text(200, **TITLE)]
     scaling_constant: Annotated[float | None, Number(0.1, 10, **_CONSTANT)]
     length: Annotated[tuple[int, int] | None, Length(**_LENGTH)]
     practice: Annotated[bool | None, Switch()] = False
@@ -307,13 +308,29 @@ class ProgramRules:
 UNREADABLE = ProgramRules(**dict.fromkeys(ProgramRules.__annotations__))
 
 
-def read_rules(path: Path, faults: list[Fault]) -> tuple[dict[str, Any], ProgramRules]:
-    """The file as it was written, for the digest, and its rules."""
-    declared = read_toml(path)
+class Presented(Protocol):
+    """What the rules of a test and those of an examination both say of their reports."""
+
+    @property
+    def title(self) -> str | None: ...
+    @property
+    def levels(self) -> tuple[Level, ...] | None: ...
+    @property
+    def report(self) -> ReportRules | None: ...
+
+
+Rules = TypeVar("Rules")
+
+
+def read_rules(
+    kind: type[Rules], declared: dict[str, Any], path: Path, faults: list[Fault]
+) -> Rules:
+    """The rules in what the file at `path` declares."""
+    schema = schema_of(kind)  # type: ignore[arg-type]
     try:
-        return declared, ProgramRules(**schema_of(ProgramRules)().load(declared))
+        return kind(**schema().load(declared))
     except ValidationError as error:
         faults += [Fault(key_place(path, *keys), text) for keys, text in flatten(error.messages)]
         sound = error.valid_data if isinstance(error.valid_data, dict) else {}
-        faulty = [key for key in ProgramRules.__annotations__ if key in error.messages]
-        return declared, ProgramRules(**sound | dict.fromkeys(faulty))
+        faulty = [key for key in kind.__annotations__ if key in error.messages]
+        return kind(**sound | dict.fromkeys(faulty))

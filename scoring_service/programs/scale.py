@@ -19,6 +19,11 @@ TIE = 1e-8
 Scores = Any
 
 
+def decimals_of(number: float) -> int:
+    """How many it has, as it was written."""
+    return max(0, -int(Decimal(repr(number)).normalize().as_tuple().exponent))
+
+
 class Scaling(NamedTuple):
     """A Scale in the form that kernels read."""
 
@@ -72,7 +77,10 @@ def n_reached(steps: Floats, value: float) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Scale(FrozenArrays):
-    """A table on the reference test's scores or, where `slope` is set, a line on theta."""
+    """A table on the reference test's scores or, where `slope` is set, a line on theta.
+
+    An examination's is a table or a line on the sum or mean of its sections' scores.
+    """
 
     round_to: float
     lowest: float  # infinite where a line on theta has no declared end
@@ -86,7 +94,7 @@ class Scale(FrozenArrays):
 
     @cached_property
     def decimals(self) -> int:
-        return max(0, -int(Decimal(repr(self.round_to)).normalize().as_tuple().exponent))
+        return decimals_of(self.round_to)
 
     @cached_property
     def scaling(self) -> Scaling:

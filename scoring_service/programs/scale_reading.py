@@ -62,17 +62,22 @@ def build_scale(
     rules: ScaleRules,
     levels: tuple[Level, ...],
     table: tuple[Floats, Floats] | None,
-    raw_range: tuple[float, int],
+    raw_range: tuple[float, float],
     path: Path,
+    reach: tuple[float, float] = (-np.inf, np.inf),
 ) -> Scale:
-    """The scale that program.toml at `path` declares, on its scale.csv if it has one."""
+    """The scale that program.toml at `path` declares, on its scale.csv if it has one.
+
+    Its ends, unless it declares them, are the scores at the ends of what it converts: the `reach`.
+    """
     is_reference = table is None and rules.slope is None
     identity = np.array(raw_range, dtype=float)
     raw, scaled = table or (identity, identity)
     round_to = rules.round_to or (0.1 if is_reference else 1.0)
     line = rules.slope, rules.intercept or 0.0
     scale = Scale(round_to, -np.inf, np.inf, levels, raw, scaled, *line, is_reference)
-    lowest, highest = (-np.inf, np.inf) if rules.slope else scale.round(scaled[[0, -1]]).tolist()
+    ends = scale.of_theta(np.array(reach)) if rules.slope else np.interp(reach, raw, scaled)
+    lowest, highest = scale.round(ends).tolist()
     scale = replace(
         scale,
         lowest=lowest if rules.lowest is None else rules.lowest,

@@ -16,23 +16,23 @@ _OUT_OF_RANGE = -100  # in place of a code
 
 
 def check_arrays(
-    program: Program, items: Ints, scores: Ints, first_row: int
+    program: Program, items: Ints, scores: Ints, numbers: Ints | range
 ) -> tuple[Ints, Ints | None]:
     """Each response's score or Code and, under a stopping rule, each test's finished length.
 
     Both arrays are (n_tests, length), and `items` is padded with -1. The score of a pretest or
-    voided item is not read. Raises RecordError, which numbers the rows from `first_row`.
+    voided item is not read. Raises RecordError, which calls the rows by their `numbers`.
     """
     codes = np.empty_like(items)
     n_out_of_range = _find_codes(program.derived(_greatest_scores), items, scores, codes)
     if n_out_of_range:
-        _refuse_unknown_items(program, items, first_row)
+        _refuse_unknown_items(program, items, numbers)
     is_faulty = check_forms(program, items, codes)
     if n_out_of_range or np.count_nonzero(is_faulty):
         rows = np.flatnonzero(is_faulty | (codes == _OUT_OF_RANGE).any(axis=1))[:MOST_ROWS_NAMED]
         raise RecordError(
             *[
-                Fault(f"row {first_row + row}", problem)
+                Fault(f"row {numbers[row]}", problem)
                 for row in rows
                 for problem in _problems(program, items[row], scores[row], codes[row])
             ]
@@ -42,7 +42,7 @@ def check_arrays(
     stops_early = history_of(program, items, codes).stops_early()
     if stops_early.any() and not program.scores_unfinished:
         rows = np.flatnonzero(stops_early)[:MOST_ROWS_NAMED]
-        raise RecordError(*[Fault(f"row {first_row + row}", STOPS_EARLY) for row in rows])
+        raise RecordError(*[Fault(f"row {numbers[row]}", STOPS_EARLY) for row in rows])
     return codes, np.where(stops_early, program.length[1], program.length[0])
 
 
@@ -70,12 +70,12 @@ def _find_codes(greatest_scores: Ints, items: Ints, scores: Ints, codes: Ints) -
     return n_out_of_range
 
 
-def _refuse_unknown_items(program: Program, items: Ints, first_row: int) -> None:
+def _refuse_unknown_items(program: Program, items: Ints, numbers: Ints | range) -> None:
     if len(unknown := np.argwhere((items < -1) | (items >= len(program.items)))):
         row, column = unknown[0]
         remedy = f"Use 0 to {len(program.items) - 1}, or -1 for no item."
         problem = f"{items[row, column]} is no row of pool.csv. {remedy}"
-        raise RecordError(Fault(f"items[{first_row + row}, {column}]", problem))
+        raise RecordError(Fault(f"items[{numbers[row]}, {column}]", problem))
 
 
 def _problems(program: Program, items: Ints, scores: Ints, codes: Ints) -> list[str]:

@@ -30,5 +30,5 @@ UNFINISHED = sum(flag.value for flag in Flag if str(flag.name).startswith("UNFIN
 
 
 @cache
-def flag_names(bits: int) -> tuple[str, ...]:
-    return tuple(str(flag.name).lower() for flag in Flag(bits))
+def flag_names(bits: int, kind: type[IntFlag] = Flag) -> tuple[str, ...]:
+    return tuple(str(flag.name).lower() for flag in kind(bits))

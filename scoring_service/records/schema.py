@@ -122,16 +122,34 @@ class CandidateSchema(Schema):
     name = Text(LONGEST_NAME, allow_none=True)
 
 
+class Sections(Quick, fields.Dict):
+    """Each is checked against its examination in a later pass."""
+
+    def _deserialize(
+        self, value: Any, attr: str | None, data: Mapping[str, Any] | None, **_: Any
+    ) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            raise ValidationError('Must be an object, as in {"verbal": {"responses": []}}.')
+        return value
+
+
 class RecordSchema(Schema):
-    """One candidate's test."""
+    """One candidate's test. That of an examination has `sections` in place of `responses`."""
 
     program = Identifier(allow_none=True, metadata={"description": "An id from /v1/programs."})
     id = Identifier(**required("Give each record an id."))
     taken_on = Day(allow_none=True, metadata={"format": "date"})
     candidate = fields.Nested(CandidateSchema, allow_none=True)
     responses = Responses(
-        **required("List the items in the order given, each with its score."),
+        allow_none=True,
         metadata={"maxItems": MOST_RESPONSES, "description": "In the order given."},
+    )
+    sections = Sections(
+        allow_none=True,
+        metadata={
+            "description": "By name. Each has its `responses`, `seed` and the like or, if it is "
+            "scored elsewhere, `scaled`."
+        },
     )
     seed = Seed(metadata={"description": "Decides every random draw of the adaptive engine."})
     digest = fields.String(

@@ -1,7 +1,6 @@
 """The one validation that every record passes, wherever it came from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -10,11 +9,15 @@ from marshmallow import ValidationError
 
 from scoring_service.arrays import Ints
 from scoring_service.errors import Fault, RecordError, flatten, quoted, suggestion
-from scoring_service.programs import Catalog, Program
+from scoring_service.programs import AnyProgram, Catalog, Examination, Program
 from scoring_service.records.forms import form_faults
 from scoring_service.records.history import History, history_of
+from scoring_service.records.record import AnyRecord, Record
 from scoring_service.records.responses import Code, check_responses, pointer_part
 from scoring_service.records.schema import RecordSchema
+from scoring_service.records.sections import check_sections
+
+Programs = Mapping[str, AnyProgram]
 
 STOPS_EARLY = (
     "Ends before the program's stopping rule allows. Send the whole test, or add "
@@ -26,90 +29,90 @@ _FIELDS = frozenset(RecordSchema().fields)
 @cache
 def _schema(given: frozenset[str]) -> RecordSchema:
     """Without the optional fields that are absent, each of which would cost a microsecond."""
-    return RecordSchema(
-        only=[name for name in RecordSchema().fields if name in {*given, "id", "responses"}]
-    )
-
-
-@dataclass(slots=True, eq=False)
-class Record:
-    program: Program
-    id: str
-    items: list[int]  # rows of the pool, in the order given
-    scores: list[int]  # a score, or a Code, for each
-    fields: dict[str, Any]  # all that the record held, as the schema loaded it
-    stops_early: bool = False  # before the program's stopping rule allows, with time left
-
-    @property
-    def finished_length(self) -> int:
-        """How many items the test needs. One that stopped early might have gone on to the most."""
-        least, most = self.program.length
-        return most if self.stops_early else least
-
-    @property
-    def ended(self) -> str | None:
-        return self.fields.get("ended")
-
-    @property
-    def language(self) -> str | None:
-        return self.fields.get("language")
-
-    @property
-    def seed(self) -> int | None:
-        return self.fields.get("seed")
-
-    @property
-    def taken_on(self) -> str | None:
-        return self.fields.get("taken_on")
-
-    @property
-    def candidate_id(self) -> str | None:
-        return (self.fields.get("candidate") or {}).get("id")
-
-    @property
-    def candidate_name(self) -> str | None:
-        return (self.fields.get("candidate") or {}).get("name")
+    return RecordSchema(only=[name for name in RecordSchema().fields if name in {*given, "id"}])
 
 
 def check_record(
     data: object,
-    programs: Mapping[str, Program],
+    programs: Programs,
     only: str | None = None,
     finished: bool = True,
-    version: Program | None = None,
-) -> Record:
+    version: AnyProgram | None = None,
+) -> AnyRecord:
     """A record that is fit to score, or RecordError with all that is wrong.
 
     With `only`, the record need not name its program, and may name no other. Unless `finished`,
     it may have any length. It is of the version that its digest names, or else of the current one,
     unless it is being scored again under another `version`.
     """
-    faults: list[Fault] = []
-    try:
-        given = _FIELDS.intersection(data) if isinstance(data, dict) else _FIELDS
-        fields = _schema(given).load(data)  # type: ignore[arg-type]
-    except ValidationError as error:
-        for keys, message in flatten(error.messages):
-            faults.append(Fault("".join(f"/{pointer_part(key)}" for key in keys), message))
-        fields = error.valid_data or {}
-        if any(fault.where in ("", "/program") for fault in faults):
-            raise RecordError(*faults) from None
-
+    fields, faults = _loaded(data)
     program_id = fields.get("program") or only
     if problem := _program_problem(program_id, programs, only):
         raise RecordError(*faults, Fault("/program", problem))
-    program = given_under = programs[str(program_id)]
-    if (digest := fields.get("digest")) and digest != program.digest:
-        if digest not in (kept := versions_of(programs, program.id)):
+    program, given_under = programs[str(program_id)], None
+    if digest := fields.get("digest"):
+        if not (given_under := version_of(programs, program.id, digest)):
             message = (
                 f"Names a version of {quoted(program.id)} that is not at hand. Put its folder in "
                 "the program's versions/ or, in Python, load that folder."
             )
             raise RecordError(*faults, Fault("/digest", message))
-        program = given_under = kept[digest]
+        program = given_under
     program = version if version and version.id == program.id else program
+    if isinstance(program, Program):
+        earlier = given_under if isinstance(given_under, Program) else None
+        return _test(fields, faults, program, earlier, programs, finished)
 
-    responses = fields.get("responses", [])
+    began_under = given_under.programs if isinstance(given_under, Examination) else {}
+
+    def check_section(name: str, section_data: dict[str, Any]) -> Record:
+        assert isinstance(program, Examination)
+        section, earlier = program.programs[name], began_under.get(name)
+        at_hand = programs if isinstance(programs, Catalog) else {section.id: section}
+        record = _test(*_loaded(section_data), section, earlier, at_hand, finished)
+        if earlier:
+            record.fields["digest"] = earlier.digest
+        return record
+
+    return check_sections(program, fields, faults, check_section)
+
+
+def check_test(data: object, version: Program, finished: bool = True) -> Record:
+    """The record of a single test under this version, whichever it names. Raises RecordError."""
+    return _test(*_loaded(data), version, version, {version.id: version}, finished)
+
+
+def _loaded(data: object) -> tuple[dict[str, Any], list[Fault]]:
+    """A record's sound fields, and the faults of the others. Raises RecordError if it is none."""
+    try:
+        given = _FIELDS.intersection(data) if isinstance(data, dict) else _FIELDS
+        return _schema(given).load(data), []  # type: ignore[arg-type]
+    except ValidationError as error:
+        faults = [
+            Fault("".join(f"/{pointer_part(key)}" for key in keys), message)
+            for keys, message in flatten(error.messages)
+        ]
+        if any(fault.where in ("", "/program") for fault in faults):
+            raise RecordError(*faults) from None
+        return error.valid_data if isinstance(error.valid_data, dict) else {}, faults
+
+
+def _test(
+    fields: dict[str, Any],
+    faults: list[Fault],
+    program: Program,
+    given_under: Program | None,
+    programs: Programs,
+    finished: bool,
+) -> Record:
+    responses = fields.get("responses")
+    if fields.get("sections") is not None:
+        problem = f"Is for an examination, but {quoted(program.id)} is a single test."
+        faults.append(Fault("/sections", f"{problem} Name the examination, or give responses."))
+    elif responses is None and not any(fault.where == "/responses" for fault in faults):
+        remedy = "List the items in the order given, each with its score."
+        faults.append(Fault("/responses", f"Is missing. {remedy}"))
+    responses = responses or []
     items, scores = check_responses(program, responses, faults)
     seeds = (
         responses[place].get("seed") if item >= 0 else None for place, item in enumerate(items)
@@ -119,17 +122,24 @@ def check_record(
         raise RecordError(*faults)
     record = Record(program, fields["id"], items, scores, fields)
     if finished and not record.ended:
-        record.stops_early = _stops_early(record, given_under if digest else None, programs)
+        record.stops_early = _stops_early(record, given_under, programs)
         if record.stops_early and not program.scores_unfinished:
             raise RecordError(Fault("/responses", STOPS_EARLY))
     return record
 
 
-def versions_of(programs: Mapping[str, Program], program_id: str) -> dict[str, Program]:
-    """Every version of a program that is at hand, by digest."""
+def version_of(programs: Programs, program_id: str, digest: str) -> AnyProgram | None:
     if isinstance(programs, Catalog):
-        return programs.versions(program_id)
-    return {programs[program_id].digest: programs[program_id]}
+        return programs.version(program_id, digest)
+    return programs[program_id] if programs[program_id].digest == digest else None
+
+
+def versions_of(programs: Programs, program_id: str) -> dict[str, Program]:
+    """Every version of a single test that is at hand, by digest."""
+    if isinstance(programs, Catalog):
+        return programs.test_versions(program_id)
+    program = programs[program_id]
+    return {program.digest: program} if isinstance(program, Program) else {}
 
 
 def history_of_records(records: Sequence[Record]) -> History:
@@ -146,9 +156,7 @@ def as_arrays(records: Sequence[Record]) -> tuple[Ints, Ints]:
     return np.array(items, np.intp), np.array(scores, np.intp)
 
 
-def _stops_early(
-    record: Record, given_under: Program | None, programs: Mapping[str, Program]
-) -> bool:
+def _stops_early(record: Record, given_under: Program | None, programs: Programs) -> bool:
     """Whether the test ends where the version that gave it would have gone on.
 
     A later correction must not make a finished test an unfinished one. So where the record does
@@ -176,9 +184,7 @@ def _stops_early(
     )
 
 
-def _program_problem(
-    program_id: str | None, programs: Mapping[str, Program], only: str | None
-) -> str | None:
+def _program_problem(program_id: str | None, programs: Programs, only: str | None) -> str | None:
     if program_id is None:
         return f"Is missing. Name the record's program. {suggestion('', programs)}"
     if only and program_id != only:

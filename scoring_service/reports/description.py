@@ -1,13 +1,23 @@
 """The one description of a report: every word and position that the page and PDF draw."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
 from scoring_service.programs.presentation import Presentation
-from scoring_service.reports.facts import NOT_MEASURED, TRUE_SCORE_DECIMALS, Facts
-from scoring_service.reports.hand_calculation import exact, places_of
+from scoring_service.programs.rules import METHODS
+from scoring_service.programs.scale import decimals_of
+from scoring_service.reports.facts import (
+    BELOW_LEAST,
+    LEVEL_WITHHELD,
+    NOT_MEASURED,
+    TRUE_SCORE_DECIMALS,
+    WITHOUT_SCORE,
+    Facts,
+)
+from scoring_service.reports.hand_calculation import exact
 from scoring_service.reports.steps import BY_RULE, LIMITS, Explanation, Step, rule_of, unit_of
 from scoring_service.reports.wording import wording_of
 from scoring_service.trust.compact import compacted
@@ -41,7 +51,14 @@ class Part(NamedTuple):
     standing: str  # empty where the program has no cut
 
 
+class Rank(NamedTuple):
+    percentile: str
+    text: str  # what it means, and among whom
+
+
 class Report:
+    """Of a single test, or of one section."""
+
     def __init__(
         self,
         facts: Facts,
@@ -60,7 +77,7 @@ class Report:
         self.notice = self.say(notice) if notice else None
         self.kind = self.say("practice" if facts.practice else "report")
         self.title = self.wording.title(facts.title)
-        self._places, self._rule = places_of(facts.round_to), rule_of(facts)
+        self._places, self._rule = decimals_of(facts.round_to), rule_of(facts)
         self.is_on_scale = facts.scaled is not None and self._rule != "too_few_answered"
 
     def scaled(self, value: float) -> str:
@@ -115,6 +132,8 @@ class Report:
         facts = self.facts
         if facts.level:
             return self.wording.level(facts.level)
+        if LEVEL_WITHHELD in facts.flags:
+            return ""
         if facts.levels and (self.is_on_scale or facts.is_decision):
             return self.say("below_levels", level=self.wording.level(facts.levels[0][0]))
         return ""
@@ -183,13 +202,41 @@ class Report:
         return self.say(f"no_band_{status}" if status in ("perfect", "below_chance") else "no_band")
 
     @cached_property
+    def ranks(self) -> list[Rank]:
+        ranks = []
+        for group, rank in self.facts.ranks or ():
+            percentile, name = self.wording.number(rank), self.wording.group(group)
+            text = self.say("rank_in_group" if group else "rank", percentile=percentile, group=name)
+            ranks.append(Rank(percentile, text))
+        return ranks
+
+    @property
+    def sections(self) -> Sequence["Report"]:
+        """Those of an examination's that have more to show than their score."""
+        return ()
+
+    @property
+    def with_tables(self) -> list["Report"]:
+        """Itself or its sections, as far as they have a conversion table."""
+        return [report for report in (self, *self.sections) if report.rows]
+
+    @property
+    def has_questions(self) -> bool:
+        """Whether its score was worked out here from answers, as a total or an essay's is not."""
+        return self.facts.method in METHODS
+
+    @property
+    def steps_heading(self) -> str:
+        return self.say("steps")
+
+    @cached_property
     def steps(self) -> list[Step]:
-        return Explanation(self.facts, self.wording).steps() if self.shows_score else []
+        return Explanation(self.facts, self.wording).steps() if self.has_questions else []
 
     @property
     def notes(self) -> list[str]:
         """Each rule that touched the score, in words, unless the steps name it."""
-        in_steps = LIMITS + BY_RULE if self.shows_score else ()
+        in_steps = (*(LIMITS + BY_RULE) * self.shows_score, WITHOUT_SCORE, BELOW_LEAST)
         flags = [f"flag_{flag}" for flag in self.facts.flags if flag not in in_steps]
         return list(map(self.say, [f"ended_{self.facts.ended}"] * bool(self.facts.ended) + flags))
 

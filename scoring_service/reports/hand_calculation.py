@@ -11,7 +11,7 @@ AT_ENDS = {"all_right_highest", "all_wrong_lowest"}
 
 @dataclass(frozen=True)
 class HandCalculation:
-    figure: Decimal  # the reference score or theta, as printed
+    figure: Decimal  # the reference score, theta, or the sections' sum or mean, as printed
     constants: list[Decimal]  # the scale's two rows, or its slope and intercept, as printed
     unrounded: Decimal  # exactly what the printed figures give
     rounded: Decimal
@@ -25,10 +25,6 @@ class HandCalculation:
 def exact(value: float) -> Decimal:
     """A number as it was written."""
     return Decimal(repr(value))
-
-
-def places_of(round_to: float) -> int:
-    return max(0, -int(exact(round_to).normalize().as_tuple().exponent))
 
 
 def hand_calculation_of(facts: Facts) -> HandCalculation | None:
@@ -52,7 +48,7 @@ def hand_calculation_of(facts: Facts) -> HandCalculation | None:
 def _attempts(facts: Facts, figure: Decimal) -> Iterator[HandCalculation]:
     line = [] if facts.slope is None else [facts.slope, facts.intercept or 0.0]
     constants = list(map(exact, facts.segment or line))
-    fewest = 3 if line else 2
+    fewest = 4 if facts.sections else 3 if line else 2  # A mean such as 6.125 is shown whole.
     for places in range(fewest, 9):
         short = [_to_places(value, places + 2, ROUND_HALF_UP) for value in constants]
         usable = not facts.segment or short[0] != short[2]

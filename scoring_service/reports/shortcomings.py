@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from scoring_service.programs import Program
+from scoring_service.programs import AnyProgram, Examination
 from scoring_service.programs.phrases import (
     ENGLISH,
     FOR_DECISION,
@@ -38,7 +38,7 @@ def warnings_of(facts: Facts, presentation: Presentation) -> list[str]:
     return warnings
 
 
-def shortcomings_of(program: Program) -> Iterator[str]:
+def shortcomings_of(program: AnyProgram) -> Iterator[str]:
     """For each language: what is not translated, and what no font draws."""
     presentation = program.presentation
     for tag, words in presentation.languages.items():
@@ -48,13 +48,13 @@ def shortcomings_of(program: Program) -> Iterator[str]:
             yield f"{tag} lacks these phrases, and shows ours in English: {', '.join(missing)}."
         if missing := _reworded_elsewhere(presentation, tag):
             yield f"{tag} shows our phrase where [report.wording] has yours: {', '.join(missing)}."
-        if unknown := words.parts.keys() - {part.casefold() for part in program.subscore_items}:
+        if unknown := words.parts.keys() - {part.casefold() for part in _parts(program)}:
             yield f"{tag} names parts that the pool does not have: {', '.join(sorted(unknown))}."
         if undrawable := _undrawable(_printed_texts(program, tag), presentation):
             yield f"{tag} has characters that no font draws: {undrawable}. {ADD_A_FONT}"
 
 
-def _missing_words(program: Program, tag: str) -> Iterator[str]:
+def _missing_words(program: AnyProgram, tag: str) -> Iterator[str]:
     """Keys of [report.<tag>]. The program itself is written in its default language."""
     presentation = program.presentation
     if tag == presentation.default_language:
@@ -73,8 +73,27 @@ def _missing_words(program: Program, tag: str) -> Iterator[str]:
             yield f"levels.{level.name}.name"
         if level.description and not translated.description:
             yield f"levels.{level.name}.description"
-    shown = program.subscore_items.keys() - {"overall"} if presentation.show_subscores else ()
+    shown = _parts(program) - {"overall"} if presentation.show_subscores else ()
     yield from (f"parts.{part}" for part in sorted(shown) if part.casefold() not in words.parts)
+    for name, section in presentation.sections.items():
+        if not section.languages[tag].title:
+            yield f"sections.{name}"
+    yield from (
+        f"groups.{group}" for group, shown in _groups(presentation, tag).items() if not shown
+    )
+
+
+def _parts(program: AnyProgram) -> set[str]:
+    return set() if isinstance(program, Examination) else set(program.subscore_items)
+
+
+def _groups(presentation: Presentation, tag: str) -> dict[str, str | None]:
+    """Each named group of its norms and its sections', with its name in that language."""
+    return {
+        group: ranked.languages[tag].groups.get(group.casefold())
+        for ranked in (presentation, *presentation.sections.values())
+        for group in filter(None, ranked.norms.groups if ranked.norms else ())
+    }
 
 
 def _missing_phrases(presentation: Presentation, tag: str) -> list[str]:
@@ -89,7 +108,7 @@ def _reworded_elsewhere(presentation: Presentation, tag: str) -> list[str]:
     return [name for name in shipped_phrases(tag) if name in lacking]
 
 
-def _printed_texts(program: Program, tag: str) -> Iterator[str]:
+def _printed_texts(program: AnyProgram, tag: str) -> Iterator[str]:
     presentation, words = program.presentation, program.presentation.languages[tag]
     yield words.title or program.title
     yield words.organization or presentation.organization or ""
@@ -97,8 +116,11 @@ def _printed_texts(program: Program, tag: str) -> Iterator[str]:
         translated = words.levels.get(level.name, LevelWords())
         yield translated.name or level.name
         yield translated.description or level.description or ""
-    for part in program.subscore_items if presentation.show_subscores else ():
+    for part in _parts(program) if presentation.show_subscores else ():
         yield words.parts.get(part.casefold(), part)
+    for section in presentation.sections.values():
+        yield section.languages[tag].title or section.title or ""
+    yield from (shown or group for group, shown in _groups(presentation, tag).items())
     for phrase in words.phrases.values():
         yield from texts_of(phrase)
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from scoring_service.programs.rules import EQUATINGS
+from scoring_service.programs.scale import decimals_of
 from scoring_service.reports.facts import Facts
 from scoring_service.reports.hand_calculation import (
     HandCalculation,
     exact,
     hand_calculation_of,
-    places_of,
 )
 from scoring_service.reports.wording import MINUS, Wording
 
@@ -42,7 +42,7 @@ def unit_of(facts: Facts) -> str:
 class Explanation:
     def __init__(self, facts: Facts, wording: Wording) -> None:
         self._facts, self._wording, self._say = facts, wording, wording.say
-        self._places = places_of(facts.round_to)
+        self._places = decimals_of(facts.round_to)
         self._score = "" if facts.scaled is None else self._scaled(facts.scaled)
 
     def steps(self) -> list[Step]:
@@ -114,7 +114,7 @@ class Explanation:
     def _on_line(self, calculation: HandCalculation) -> Step:
         figure, slope, intercept = map(self._number, [calculation.figure, *calculation.constants])
         text = self._say("scale_line", slope=slope, intercept=intercept)
-        written = f"{slope} {TIMES} {_bracketed(figure)} + {_bracketed(intercept)}"
+        written = f"{slope} {TIMES} {bracketed(figure)} + {bracketed(intercept)}"
         return self._with_sum(text, written, calculation)
 
     def _on_table(self, calculation: HandCalculation) -> Step:
@@ -143,8 +143,8 @@ class Explanation:
                 )
                 return Step(heading, text)
             phrases = ["scale_below_table", "scale_continued"]
-        written = f"{scaled} + ({figure} {MINUS} {_bracketed(raw)}) {TIMES} "
-        written += f"({next_scaled} {MINUS} {_bracketed(scaled)})"
+        written = f"{scaled} + ({figure} {MINUS} {bracketed(raw)}) {TIMES} "
+        written += f"({next_scaled} {MINUS} {bracketed(scaled)})"
         if (width := constants[2] - constants[0]) != 1:
             written += f" {DIVIDED_BY} {self._number(width)}"
         return self._with_sum(self._sentences(*phrases, **values), written, calculation)
@@ -166,5 +166,5 @@ class Explanation:
         )
 
 
-def _bracketed(number: str) -> str:
+def bracketed(number: str) -> str:
     return f"({number})" if MINUS in number else number

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from scoring_service.programs import Catalog
-from scoring_service.reports.hand_calculation import places_of
-from scoring_service.reports.wording import Wording
+from scoring_service.programs import AnyProgram, Catalog, Examination
+from scoring_service.programs.scale import decimals_of
+from scoring_service.reports.description import SEPARATOR
+from scoring_service.reports.wording import Wording, wording_of
 from scoring_service.trust.receipts import holds_score
 
 Lines = list[tuple[str, str]]  # labels and values
@@ -13,6 +14,9 @@ Lines = list[tuple[str, str]]  # labels and values
 def lines_to_compare(signed: dict[str, Any], wording: Wording, catalog: Catalog) -> Lines:
     """Each as the report has it. The organization is the program's, which the receipt names."""
     say, reported = wording.say, signed["reported"]
+    program_id, version = signed["program"]["id"], None
+    if program_id in catalog:
+        version = catalog.version(program_id, signed["program"]["digest"]) or catalog[program_id]
     level = reported["level"] and wording.level(reported["level"])
     values = {
         "verify_organization": wording.organization,
@@ -22,11 +26,44 @@ def lines_to_compare(signed: dict[str, Any], wording: Wording, catalog: Catalog)
         "taken_on": signed["taken_on"] and wording.day(signed["taken_on"]),
     }
     if holds_score(signed):
-        values |= {"table_scaled": _score(signed, wording, catalog), "your_level": level}
+        score = _score(reported["scaled"], version.scale.round_to if version else None, wording)
+        values |= {"verify_total" if "sections" in signed else "table_scaled": score}
+        values["your_level"] = level
     else:
         values["verify_result"] = level or say("verify_no_level")
-    values |= {"record_id": signed["id"], "verify_issued": wording.day(signed["issued_on"])}
-    return [(say(label), wording.text(value)) for label, value in values.items() if value]
+    last = {"record_id": signed["id"], "verify_issued": wording.day(signed["issued_on"])}
+    lines = [(say(label), value) for label, value in values.items()]
+    lines += _ranks(reported, wording, "")
+    for name, section in signed.get("sections", {}).items():
+        lines += _section(name, section["reported"], version, wording)
+    lines += [(say(label), value) for label, value in last.items()]
+    return [(label, wording.text(value)) for label, value in lines if value]
+
+
+def _section(
+    name: str, reported: dict[str, Any], version: AnyProgram | None, wording: Wording
+) -> Lines:
+    presentation = wording.presentation.for_section(name)
+    own = wording_of(presentation, wording.language)
+    title, level = own.title(presentation.title or name), own.level(reported["level"] or "")
+    if "scaled" not in reported:
+        return [(title, level)]
+    section = version.section_named.get(name) if isinstance(version, Examination) else None
+    score = _score(reported["scaled"], section.round_to if section else None, wording)
+    return [(title, SEPARATOR.join(filter(None, [score, level]))), *_ranks(reported, own, title)]
+
+
+def _ranks(reported: dict[str, Any], wording: Wording, section: str) -> Lines:
+    ranks = reported.get("percentiles") or {"": reported.get("percentile")}
+    heading = wording.say("rank_heading")
+    return [
+        (
+            SEPARATOR.join(filter(None, [section, heading, wording.group(group)])),
+            wording.number(rank),
+        )
+        for group, rank in ranks.items()
+        if rank is not None
+    ]
 
 
 def lines_for_auditors(signed: dict[str, Any], receipt_hash: str | None, wording: Wording) -> Lines:
@@ -40,13 +77,10 @@ def lines_for_auditors(signed: dict[str, Any], receipt_hash: str | None, wording
     return [(wording.say(label), wording.text(str(value))) for label, value in values.items()]
 
 
-def _score(signed: dict[str, Any], wording: Wording, catalog: Catalog) -> str:
-    """With the decimals of the version that gave it. No digit that was signed is ever dropped."""
-    scaled, program_id = signed["reported"]["scaled"], signed["program"]["id"]
+def _score(scaled: float | None, round_to: float | None, wording: Wording) -> str:
+    """With the decimals of the scale that gave it. No digit that was signed is ever dropped."""
     if scaled is None:
         return wording.say("verify_no_score")
-    places = places_of(scaled) if isinstance(scaled, int) else max(1, places_of(scaled))
-    if places and program_id in catalog:
-        version = catalog.versions(program_id).get(signed["program"]["digest"], catalog[program_id])
-        places = max(places, version.scale.decimals)
-    return wording.score(scaled, places)
+    if isinstance(scaled, int):
+        return wording.score(scaled, 0)
+    return wording.score(scaled, max(1, decimals_of(scaled), decimals_of(round_to or 1)))

@@ -19,6 +19,7 @@ from scoring_service.programs.phrases import (
 )
 from scoring_service.programs.presentation import WITHOUT_PROGRAM, Presentation
 from scoring_service.programs.rules import LevelWords, Phrase
+from scoring_service.programs.scale import decimals_of
 from scoring_service.reports.direction import END, LEFT_TO_RIGHT, isolated, with_figures_isolated
 
 MINUS = "\u2212"
@@ -101,6 +102,13 @@ class Wording:
 
     def part(self, name: str) -> str:
         return self.text(self._words.parts.get(name.casefold(), name))
+
+    def group(self, name: str) -> str:
+        return self.text(self._words.groups.get(name.casefold(), name))
+
+    def number(self, value: float) -> str:
+        """With the decimals that it has."""
+        return self.score(value, decimals_of(value))
 
     @property
     def translation_notice(self) -> str:

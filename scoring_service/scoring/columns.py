@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from enum import IntFlag
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from scoring_service.irt.pool import Responses
 from scoring_service.programs import Program
 from scoring_service.programs.rules import FORMULA, MLE
 from scoring_service.records.counting import apply_response_rules
-from scoring_service.records.flags import flag_names
+from scoring_service.records.flags import Flag, flag_names
 from scoring_service.scoring.batch import Batch, BatchScoring, Wanted
 from scoring_service.scoring.results import Score, Subscore
 from scoring_service.scoring.scorer import needs_answered
@@ -116,7 +117,7 @@ class ColumnScoring:
             name: Coded(sources[source][field], labels) if labels else sources[source][field]
             for name, source, field, labels in self._columns
         }
-        columns["flags"] = _flags_column(batch.summaries["flags"])
+        columns["flags"] = flags_column(batch.summaries["flags"], Flag)
         return columns, batch, as_given
 
 
@@ -150,11 +151,12 @@ def _sorted(responses: Responses) -> Responses:
     return responses
 
 
-def _flags_column(flags: Ints) -> Coded:
+def flags_column(flags: Ints, kind: type[IntFlag]) -> Coded:
     if not np.count_nonzero(flags):
         return Coded(flags, ("",))
     distinct, codes = np.unique(flags, return_inverse=True)
-    return Coded(codes, tuple(FLAG_SEPARATOR.join(flag_names(bits)) for bits in distinct.tolist()))
+    names = (flag_names(bits, kind) for bits in distinct.tolist())
+    return Coded(codes, tuple(map(FLAG_SEPARATOR.join, names)))
 
 
 @lru_cache(maxsize=256)

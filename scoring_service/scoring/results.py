@@ -11,7 +11,14 @@ class Json:
 
     def as_json(self) -> bytes:
         """Compact JSON, without the top-level fields that do not apply."""
-        return orjson.dumps({key: value for key, value in vars(self).items() if value is not None})
+        return orjson.dumps(self.fields_that_apply())
+
+    def fields_that_apply(self) -> dict[str, Any]:
+        """Those of each of its `sections`, if it has any, are chosen likewise."""
+        fields = {key: value for key, value in vars(self).items() if value is not None}
+        if sections := fields.get("sections"):
+            fields["sections"] = {name: one.fields_that_apply() for name, one in sections.items()}
+        return fields
 
     def as_dict(self) -> dict[str, Any]:
         """The JSON as plain dictionaries and lists."""
@@ -48,6 +55,17 @@ class Reported:
 
 
 @dataclass
+class Ranked(Reported):
+    """Of a program with norms. `percentile` is the rank in its first group, or its only one.
+
+    `percentiles` has the rank in each group that has a name.
+    """
+
+    percentile: float | None
+    percentiles: dict[str, float | None]
+
+
+@dataclass
 class Subscore:
     """`standing` is below, near or above the program's cut."""
 
@@ -75,7 +93,7 @@ class Result(Json):
     program: ProgramVersion
     number_correct: int
     max_score: int
-    reported: Reported
+    reported: Reported | Ranked
     scores: dict[str, Score]
     flags: list[str]
     person_fit: PersonFit
@@ -90,10 +108,66 @@ class Result(Json):
     links: dict[str, str] | None = None
 
 
-def is_lower(result: Result, other: Result) -> bool:
-    """Whether the first has the lower score of record. No score is lower than any."""
+@dataclass
+class FromElsewhere(Json):
+    """The result of a section that is scored elsewhere."""
+
+    reported: Reported | Ranked
+
+
+@dataclass
+class Total:
+    """`combined` is the sum or mean of the sections' scores, before the examination's scale."""
+
+    combined: float | None
+    scaled: float | None
+    scaled_se: float | None
+    status: str
+
+
+@dataclass
+class ExaminationResult(Json):
+    """`reported` is the total. `sections` has the result of each section that was taken."""
+
+    id: str
+    program: ProgramVersion
+    reported: Reported | Ranked
+    scores: dict[str, Total]
+    flags: list[str]
+    sections: dict[str, Result | FromElsewhere]
+    without_score: list[str] | None = None  # the sections that are missing or withheld
+    below_least: list[str] | None = None  # those whose score is below the least that is needed
+    # As in the result of a single test:
+    standing: str | None = None
+    meta: dict[str, Any] | None = None
+    warnings: list[str] | None = None
+    receipt: str | None = None
+    salt: str | None = None
+    links: dict[str, str] | None = None
+
+
+AnyResult = Result | ExaminationResult
+
+
+def reported_by_section(result: AnyResult) -> dict[str, Reported]:
+    """Empty for a single test."""
+    sections = result.sections if isinstance(result, ExaminationResult) else {}
+    return {name: section.reported for name, section in sections.items()}
+
+
+def is_lower(result: AnyResult, other: AnyResult) -> bool:
+    """Whether the first has the lower score of record, or has lost the other's level by a section.
+
+    No score is lower than any.
+    """
     first, second = result.reported.scaled, other.reported.scaled
-    return second is not None and (first is None or first < second)
+    if second is not None and (first is None or first < second):
+        return True
+    return _is_held_back(result) and not _is_held_back(other)
+
+
+def _is_held_back(result: AnyResult) -> bool:
+    return "level_lowered_by_section" in result.flags or "level_withheld" in result.flags
 
 
 @dataclass
@@ -111,3 +185,15 @@ class ConversionTable(Json):
     program: ProgramVersion
     number_correct: int
     rows: list[TableRow]
+
+
+@dataclass
+class SectionTables(Json):
+    """The conversion table of each section of an examination that has one."""
+
+    id: str
+    program: ProgramVersion
+    sections: dict[str, ConversionTable]
+
+
+AnyTable = ConversionTable | SectionTables

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from numpy.typing import NDArray
 
 from scoring_service.programs import Program
+from scoring_service.programs.norms import Norms
 from scoring_service.programs.scale import Scale
 from scoring_service.scoring.columns import (
     FLAG_SEPARATOR,
@@ -15,7 +16,10 @@ from scoring_service.scoring.columns import (
     method_columns,
     subscore_columns,
 )
+from scoring_service.scoring.ranks import ranked
 from scoring_service.scoring.results import (
+    AnyResult,
+    FromElsewhere,
     PersonFit,
     ProgramVersion,
     Reported,
@@ -94,4 +98,12 @@ def results_of(program: Program, ids: Sequence[str], columns: Columns) -> list[R
         if subscores:
             result.subscores = {label: of_part[row] for label, of_part in subscores.items()}
         results.append(result)
+    add_ranks(program.presentation.norms, results)
     return results
+
+
+def add_ranks(norms: Norms | None, results: Sequence[AnyResult | FromElsewhere]) -> None:
+    if norms:
+        with_ranks = ranked(norms, [result.reported for result in results])
+        for result, reported in zip(results, with_ranks, strict=True):
+            result.reported = reported

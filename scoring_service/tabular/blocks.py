@@ -6,7 +6,7 @@ a cell is done once for each of those, and then spread over the rows.
 
 import io
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self, TextIO
 
@@ -157,10 +157,16 @@ class Block:
         rows = np.flatnonzero(np.isin(self.numbers, list(self.problems)))
         return list(zip(rows.tolist(), self.numbers[rows].tolist(), strict=True))
 
-    def take(self, rows: Indices | slice) -> Self:
+    def take(self, rows: Indices | slice, only: Collection[int] | None = None) -> Self:
+        """With `only`, the columns in other places are left empty."""
         numbers = self.numbers[rows]
         kept = numbers[np.isin(numbers, list(self.problems))].tolist() if self.problems else []
-        columns = [column.take(rows).compacted() for column in self.columns]
+        wanted = set(range(len(self.columns)) if only is None else only)
+        blank = Column.filled("", len(numbers))
+        columns = [
+            column.take(rows).compacted() if at in wanted else blank
+            for at, column in enumerate(self.columns)
+        ]
         return type(self)(numbers, columns, {number: self.problems[number] for number in kept})
 
 

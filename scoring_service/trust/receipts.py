@@ -16,8 +16,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from scoring_service.errors import Fault, InputError, quoted
 from scoring_service.programs.catalog import EXAMPLE
 from scoring_service.programs.presentation import is_shown
-from scoring_service.records import Record
-from scoring_service.scoring import RULES_REVISION, Result
+from scoring_service.records import AnyRecord
+from scoring_service.scoring import RULES_REVISION, AnyResult, ExaminationResult
+from scoring_service.scoring.ranks import RANK_FIELDS, without_ranks
+from scoring_service.scoring.results import Reported
 from scoring_service.trust.compact import expanded
 from scoring_service.trust.encoding import to_bytes, to_text
 from scoring_service.trust.keyring import Key
@@ -28,14 +30,7 @@ LONGEST = 8000
 SALT_BYTES = 16
 GENUINE = "genuine"
 PUNCTUATION = ".,;:!?()[]<>\"'\u201c\u201d\u3002\u060c\uff09\uff0c"
-SIGNED_FIELDS = (
-    "/id",
-    "/program/id",
-    "/program/digest",
-    "/reported/method",
-    "/reported/scaled",
-    "/reported/level",
-)
+SIGNED_FIELDS = ("/id", "/program/id", "/program/digest", "/reported/method")
 
 EXPLANATIONS = {
     "damaged": "The receipt is incomplete or was altered: its signature does not hold.",
@@ -48,7 +43,7 @@ class _RefusedError(Exception):
     """Its argument is a key of EXPLANATIONS."""
 
 
-def sign(key: Key, record: Record, result: Result, issued_on: date) -> tuple[str, str]:
+def sign(key: Key, record: AnyRecord, result: AnyResult, issued_on: date) -> tuple[str, str]:
     """The receipt, and the salt of its commitment to the record.
 
     The salt is a keyed hash of the record, so every replica issues the same receipt on
@@ -64,23 +59,35 @@ def sign(key: Key, record: Record, result: Result, issued_on: date) -> tuple[str
     return _JWS.encode(orjson.dumps(claims), _private(key.material), "EdDSA", headers), salt
 
 
-def statement(record: Record, result: Result) -> dict[str, Any]:
+def statement(record: AnyRecord, result: AnyResult) -> dict[str, Any]:
     """What a receipt says of a record and its result."""
     program, reported = record.program, result.reported
-    claimed = {"method": reported.method, "scaled": reported.scaled, "level": reported.level}
-    if not is_shown(program.presentation.show_score, reported.level):
-        del claimed["scaled"]  # Anyone who holds a receipt can read it.
-    return {
+    shows_score = is_shown(program.presentation.show_score, reported.level)
+    claims: dict[str, Any] = {
         "id": record.id,
         "candidate": {"id": record.candidate_id, "name": record.candidate_name},
         "taken_on": record.taken_on,
         "program": {"id": program.id, "title": program.title, "digest": program.digest},
-        "reported": claimed,
+        "reported": {"method": reported.method} | _claimed(reported, shows_score),
         "revision": RULES_REVISION,
     }
+    if isinstance(result, ExaminationResult):
+        claims["sections"] = {
+            name: {"reported": _claimed(section.reported, shows_score)}
+            for name, section in result.sections.items()
+        }
+    return claims
 
 
-def canonical(record: Record) -> bytes:
+def _claimed(reported: Reported, shows_score: bool) -> dict[str, Any]:
+    """Anyone who holds a receipt can read it, so it holds no more than the report shows."""
+    if not shows_score:
+        return {"level": reported.level}
+    ranks = {name: value for name, value in vars(reported).items() if name in RANK_FIELDS}
+    return {"scaled": reported.scaled, "level": reported.level} | ranks
+
+
+def canonical(record: AnyRecord) -> bytes:
     """The whole record, however it was spelled. Receipts depend on this never changing."""
     content = {name: value for name, value in record.fields.items() if value is not None}
     candidate = content.pop("candidate", {})
@@ -111,9 +118,10 @@ def claims_of(receipt: str) -> dict[str, Any]:
 def receipt_hash(receipt: str) -> str:
     """What names a result in the list of withdrawn ones: a hash of its claims.
 
-    The day of issue is left out, so that the same result signed on another day has the same hash.
+    The day of issue and the percentile ranks are left out, so that the same result has the same
+    hash when it is signed on another day, or under other norms.
     """
-    claims = claims_of(receipt) | {"issued_on": None}
+    claims = without_ranks(claims_of(receipt)) | {"issued_on": None}
     return hashlib.sha256(_CANONICAL.encode(claims).encode()).hexdigest()
 
 
@@ -137,14 +145,18 @@ def holds_score(signed: Mapping[str, Any]) -> bool:
     return "scaled" in signed["reported"]
 
 
-def signed_fields(signed: Mapping[str, Any]) -> list[str]:
-    """The fields of a result that this receipt covers."""
-    return [field for field in SIGNED_FIELDS if field != "/reported/scaled" or holds_score(signed)]
+def signed_fields(signed: Mapping[str, Any], result: Mapping[str, Any]) -> list[str]:
+    """The fields of a result that this receipt covers. It also vouches that no others are there."""
+    names = ("scaled", "level", *RANK_FIELDS) if holds_score(signed) else ("level",)
+    claimed = result.get("sections")
+    sections = {*signed.get("sections", ()), *(claimed if isinstance(claimed, Mapping) else ())}
+    scores = ["/reported", *(f"/sections/{section}/reported" for section in sorted(sections))]
+    return [*SIGNED_FIELDS, *(f"{score}/{name}" for score in scores for name in names)]
 
 
 def departures(result: Mapping[str, Any], signed: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Each field of a result that is not as its receipt says, with a sentence on how."""
-    for pointer in signed_fields(signed):
+    for pointer in signed_fields(signed, result):
         given, vouched = (_field_at(fields, pointer) for fields in (result, signed))
         if given != vouched or isinstance(given, bool):
             yield pointer, f"The result has {quoted(given)}, but {quoted(vouched)} was signed."
@@ -182,11 +194,18 @@ class Verification:
             return
         if found := [f"{pointer}: {how}" for pointer, how in departures(result, self.signed)]:
             self.verdict, self.problem = "altered", " ".join(found)
-        covered = [*signed_fields(self.signed), "/receipt"]
-        for name, value in result.items():
-            is_partly_signed = name in ("program", "reported") and isinstance(value, Mapping)
-            pointers = [f"/{name}/{inner}" for inner in value] if is_partly_signed else [f"/{name}"]
-            self.not_checked += [at for at in pointers if at not in covered]
+        self.not_checked += _uncovered(
+            result, "", [*signed_fields(self.signed, result), "/receipt"]
+        )
+
+
+def _uncovered(fields: Mapping[str, Any], pointer: str, covered: list[str]) -> Iterator[str]:
+    for name, value in fields.items():
+        inner = f"{pointer}/{name}"
+        if isinstance(value, Mapping) and any(one.startswith(f"{inner}/") for one in covered):
+            yield from _uncovered(value, inner, covered)
+        elif inner not in covered:
+            yield inner
 
 
 @dataclass(frozen=True)

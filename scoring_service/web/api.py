@@ -16,19 +16,17 @@ from scoring_service.audit.workbook import Workbook
 from scoring_service.batch.issued import linked_again
 from scoring_service.batch.jobs import Scoring, json_lines, result_json
 from scoring_service.batch.running import run
-from scoring_service.cat.next_item import next_item
-from scoring_service.cat.replay import replay_in_any_version
+from scoring_service.cat.examinations import next_item_of, replay_records
 from scoring_service.errors import Fault, InputError, RecordError, flatten
 from scoring_service.formats.records.entries import Reading
 from scoring_service.formats.records.files import entries_of, read_chunks
-from scoring_service.formats.result_tables import TABLE_COLUMNS, table_rows
+from scoring_service.formats.result_tables import tables_csv
 from scoring_service.issuing import report_of, table_report_of
-from scoring_service.records import Record, check_record
+from scoring_service.records import AnyRecord, check_record
 from scoring_service.records.responses import pointer_part
 from scoring_service.reports.pdf import report_pdf, tables_pdf
 from scoring_service.schemas import Schema
-from scoring_service.scoring import Outcome, score_records
-from scoring_service.tabular import csv_text
+from scoring_service.scoring import AnyOutcome, score_records
 from scoring_service.tabular.reading import column_name
 from scoring_service.web import wire
 from scoring_service.web.responses import (
@@ -46,16 +44,17 @@ from scoring_service.web.responses import (
     page_response,
     wanted,
 )
-from scoring_service.web.routes import AUDITOR, SCORER, callers_programs, route
+from scoring_service.web.routes import AUDITOR, SCORER, callers_programs, either, route
 from scoring_service.web.service import service
 
 LARGEST_BATCH_BODY = 64_000_000
 MOST_IN_BATCH = 50_000
 BATCH_CHUNK = 250
 RECORD = {JSON: "Record"}
+RESULT = either("Result", "ExaminationResult")
 
 
-@route("POST /v1/scores", SCORER, {JSON: "Result"}, takes=RECORD)
+@route("POST /v1/scores", SCORER, {JSON: RESULT}, takes=RECORD)
 def score() -> Response:
     """Score one completed test.
 
@@ -106,7 +105,7 @@ def score_batch() -> Response:
 @route(
     "POST /v1/conversion-tables",
     SCORER,
-    {JSON: "ConversionTable", CSV: None, PDF: None},
+    {JSON: either("ConversionTable", "SectionTables"), CSV: None, PDF: None},
     takes=RECORD,
 )
 def conversion_table() -> Response:
@@ -120,7 +119,7 @@ def conversion_table() -> Response:
     if media_type == PDF:
         return file_response(tables_pdf([table_report_of(outcome)]), PDF, "table.pdf")
     if media_type == CSV:
-        return file_response(csv_text([TABLE_COLUMNS, *table_rows(table)]), CSV, "table.csv")
+        return file_response(b"".join(tables_csv(iter([table]))), CSV, "table.csv")
     return json_response(table.as_json())
 
 
@@ -136,7 +135,7 @@ def report() -> Response:
     return response
 
 
-@route("POST /v1/links", SCORER, {JSON: "Result"}, takes={JSON: wire.AuditRequest})
+@route("POST /v1/links", SCORER, {JSON: RESULT}, takes={JSON: wire.AuditRequest})
 def new_links() -> Response:
     """New links for a score as it was issued.
 
@@ -178,12 +177,18 @@ def choose_next_item() -> Response:
     """The next item of a test in progress.
 
     Send the record so far, with its `seed`; at the start its `responses` are empty. The
-    service keeps nothing, so any replica gives the same answer.
+    service keeps nothing, so any replica gives the same answer. For an examination, the answer
+    names the `section` to which the response is to be added.
     """
-    return json_response(next_item(_record(finished=False)).as_json())
+    return json_response(next_item_of(_record(finished=False)).as_json())
 
 
-@route("POST /v1/replays", AUDITOR, {JSON: "Replay", PDF: None, HTML: None}, takes=RECORD)
+@route(
+    "POST /v1/replays",
+    AUDITOR,
+    {JSON: either("Replay", "ExaminationReplay"), PDF: None, HTML: None},
+    takes=RECORD,
+)
 def replay() -> Response:
     """Replay one test on the adaptive engine.
 
@@ -192,7 +197,7 @@ def replay() -> Response:
     """
     media_type, record = wanted([JSON, PDF, HTML]), _record(finished=False)
     catalog = service().catalog
-    (replayed,) = aside(lambda: replay_in_any_version([record], catalog, trace=True))
+    (replayed,) = aside(lambda: replay_records([record], catalog, trace=True))
     overview = Overview([Examined(replayed.id, replayed)], "Replay")
     if media_type == PDF:
         return file_response(examined_pdf(overview), PDF, "replay.pdf")
@@ -208,11 +213,11 @@ def programs() -> Response:
     return json_response(wire.Programs(listed))
 
 
-def _scored() -> Outcome:
+def _scored() -> AnyOutcome:
     return score_records([_record()], tables=True)[0]
 
 
-def _record(finished: bool = True) -> Record:
+def _record(finished: bool = True) -> AnyRecord:
     data = json_body()
     programs = callers_programs(data.get("program") if isinstance(data, dict) else None)
     return check_record(data, programs, finished=finished)

@@ -14,7 +14,7 @@ from scoring_service.reports.description import Report
 from scoring_service.reports.facts import Facts
 from scoring_service.reports.pdf import report_pdf, tables_pdf
 from scoring_service.reports.table_csv import table_csv
-from scoring_service.scoring import Outcome
+from scoring_service.scoring import AnyOutcome
 from scoring_service.trust.links import LinkError
 from scoring_service.web.languages import chosen_language, language_for, page_in, wording_for
 from scoring_service.web.responses import CSV, HTML, PDF, file_response, redirect_to
@@ -55,7 +55,7 @@ def damaged_link() -> Response:
     )
 
 
-def to_candidate_page(outcome: Outcome, practice_state: str | None = None) -> Response:
+def to_candidate_page(outcome: AnyOutcome, practice_state: str | None = None) -> Response:
     here = service()
     here.issuer.issue(outcome, practice_state)
     assert outcome.result.links
@@ -101,7 +101,7 @@ def candidate_page(report: Report) -> Response:
     """The candidate's page."""
     root = service().root
     files = {"download_report": "report.pdf"}
-    if report.rows:
+    if report.with_tables:
         files |= {"download_table_pdf": "table.pdf", "download_table_csv": "table.csv"}
     page = root + request.path.rstrip("/")
     links = {phrase: f"{page}/{name}{_language_query()}" for phrase, name in files.items()}
@@ -135,7 +135,7 @@ def candidate_report(report: Report) -> Response:
 @_opening
 def candidate_table_csv(report: Report) -> Response:
     """The candidate's conversion table, as CSV."""
-    if not report.rows:
+    if not report.with_tables:
         return _message(report, 404, "no_table_heading", report.table_text)
     return file_response(table_csv(report), CSV, "table.csv")
 
@@ -144,6 +144,6 @@ def candidate_table_csv(report: Report) -> Response:
 @_opening
 def candidate_table_pdf(report: Report) -> Response:
     """The candidate's conversion table, as a PDF."""
-    if not report.rows:
+    if not report.with_tables:
         return _message(report, 404, "no_table_heading", report.table_text)
     return file_response(tables_pdf([report]), PDF, "table.pdf")

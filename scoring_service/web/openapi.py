@@ -15,7 +15,7 @@ from scoring_service import __version__
 from scoring_service.audit.verdicts import Audit
 from scoring_service.cat.next_item import NextItem
 from scoring_service.records.schema import RecordSchema
-from scoring_service.scoring import ConversionTable, Result
+from scoring_service.scoring import ConversionTable, ExaminationResult, Result, SectionTables
 from scoring_service.trust.receipts import Verification
 from scoring_service.web import wire
 from scoring_service.web.examples import Examples, examples_of
@@ -32,7 +32,10 @@ under **Authorize**. Errors are RFC 9457 problem documents. One of the type
 
 The examples are of `docs-example`, a synthetic program that every service has beside its own.
 A token that is limited to some programs cannot send them."""
-RETURNED = (Result, ConversionTable, Audit, NextItem, Verification, wire.Programs, wire.Health)
+RETURNED = (
+    *(Result, ExaminationResult, ConversionTable, SectionTables, Audit, NextItem),
+    *(Verification, wire.Programs, wire.Health),
+)
 SIMPLE = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 REFUSALS = {
     400: "The body is not JSON.",
@@ -67,6 +70,10 @@ def describe(service: Service) -> dict[str, Any]:
     spec.components.schema("Record", {"examples": [examples.record]}, schema=RecordSchema)
     spec.components.schemas["Record"]["required"].append("program")
     spec.components.schemas["Record"]["properties"]["program"]["type"] = "string"
+    # A test has its responses, and an examination its sections.
+    spec.components.schemas["Record"]["anyOf"] = [
+        {"required": [n]} for n in ("responses", "sections")
+    ]
     for returned in (*RETURNED, Problem):
         _schema(returned, spec)
     for route in ROUTES:

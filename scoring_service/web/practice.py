@@ -18,7 +18,7 @@ from scoring_service.cat.practice import SKIPPED, Sitting, sitting_of
 from scoring_service.cat.replay import instances_seen
 from scoring_service.errors import RecordError
 from scoring_service.programs import Program
-from scoring_service.records import check_record
+from scoring_service.records import check_test
 from scoring_service.reports.pages import render
 from scoring_service.reports.wording import wording_of
 from scoring_service.scoring import score_records
@@ -52,7 +52,7 @@ def practice(program_id: str) -> Response:
     if latest or shown != asked:
         response = redirect_to(_address(program, seed, shown))
     elif sitting.upcoming.done:
-        finished = check_record(sitting.record.fields, {program.id: program})
+        finished = check_test(sitting.record.fields, program)
         outcome = score_records([finished], tables=True)[0]
         response = to_candidate_page(outcome, f"seed={seed}&answers={given}")
     else:
@@ -163,7 +163,7 @@ def _remember(response: Response, program: Program, seed: int, answers: str) -> 
 
 def _program(program_id: str) -> Program:
     program = service().catalog.get(program_id)
-    if not (program and program.is_practice):
+    if not (isinstance(program, Program) and program.is_practice):
         raise NotFound("There is no practice test of this name.")
     return program
 
@@ -171,7 +171,7 @@ def _program(program_id: str) -> Program:
 def _version(current: Program) -> Program | None:
     """The version that the test began under. None if that is no longer kept."""
     digest = request.args.get("digest", current.digest)
-    version = service().catalog.versions(current.id).get(digest)
+    version = service().catalog.test_versions(current.id).get(digest)
     return version if version and version.is_practice else None
 
 

@@ -13,8 +13,6 @@ from scoring_service.web.responses import JSON, json_response
 from scoring_service.web.routes import ANYONE, route
 from scoring_service.web.service import service
 
-SAMPLE = "demo/examples/record.json"
-
 
 @route("GET /.well-known/jwks.json", ANYONE, {JSON: None})
 def public_keys() -> Response:
@@ -32,10 +30,20 @@ def front_page() -> Response:
 
 @route("GET /sample", ANYONE, None)
 def sample() -> Response:
+    return _sample_of("demo")
+
+
+@route("GET /sample/examination", ANYONE, None)
+def sample_examination() -> Response:
+    return _sample_of("admission")
+
+
+def _sample_of(program_id: str) -> Response:
     here = service()
     if not here.catalog.is_demo:
         raise NotFound
-    record = check_record(orjson.loads((here.catalog.folder / SAMPLE).read_bytes()), here.catalog)
+    example = here.catalog.folder_of(program_id) / "examples/record.json"
+    record = check_record(orjson.loads(example.read_bytes()), here.catalog)
     return to_candidate_page(score_records([record], tables=True)[0])
 
 

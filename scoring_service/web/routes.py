@@ -57,6 +57,11 @@ def route(
     return register
 
 
+def either(*schemas: str) -> dict[str, Any]:
+    """For an answer that has one form for a single test, and another for an examination."""
+    return {"anyOf": [{"$ref": f"#/components/schemas/{name}"} for name in schemas]}
+
+
 def _admit(roles: tuple[str, ...]) -> None:
     scheme, _, token = request.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
     if scheme.lower() != "bearer":

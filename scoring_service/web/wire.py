@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from marshmallow import fields
 
-from scoring_service.programs import Program
+from scoring_service.programs import AnyProgram, Examination
 from scoring_service.schemas import Schema, one_of, required
 
 
@@ -61,10 +61,15 @@ class ProgramSummary:
     digest: str
     method: str
     length: tuple[int, int]
+    # Of an examination: the program of each section, or null for one that is scored elsewhere.
+    sections: dict[str, str | None] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, program: Program) -> Self:
-        return cls(program.id, program.title, program.digest, program.method, program.length)
+    def of(cls, program: AnyProgram) -> Self:
+        summary = cls(program.id, program.title, program.digest, program.method, program.length)
+        for section in program.sections if isinstance(program, Examination) else ():
+            summary.sections[section.name] = section.rules.program
+        return summary
 
 
 @dataclass

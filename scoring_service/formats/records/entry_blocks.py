@@ -4,16 +4,27 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from scoring_service.arrays import Floats
 from scoring_service.draws import Words
 from scoring_service.errors import Fault
 from scoring_service.fingerprints import fingerprints_of_tests
 from scoring_service.formats.records.entries import Entry
+from scoring_service.programs import Examination
 from scoring_service.records.responses import MOST_FAULTS
 from scoring_service.tabular.blocks import Column, Indices, Mask
+
+
+class SectionBlock(NamedTuple):
+    """One section of those records of a block that have it."""
+
+    examination: Examination
+    name: str
+    records: Indices  # their places in the block, increasing
+    held: "EntryBlock | Floats"  # their tests or, if it is scored elsewhere, their scores
 
 
 @dataclass(eq=False)
@@ -26,6 +37,7 @@ class EntryBlock:
     given: Indices = field(default_factory=lambda: np.empty((0, 0), dtype=np.int32))
     meta: dict[str, tuple[Column, Mask]] = field(default_factory=dict)  # and who has each
     faults: dict[int, list[Fault]] = field(default_factory=lambda: defaultdict(list))
+    sections: list[SectionBlock] | None = None  # in place of the responses, for examinations
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -33,8 +45,14 @@ class EntryBlock:
     def column(self, name: str) -> Column:
         return self.fields[name] if name in self.fields else Column.filled("", len(self))
 
+    def tests_alone(self, records: Indices) -> "EntryBlock":
+        """These records, without their faults and the user's own fields."""
+        fields = {name: column.take(records) for name, column in self.fields.items()}
+        numbers, given = self.numbers[records], self.given[records]
+        return EntryBlock(self.table_name, numbers, fields, self.responses, given)
+
     def add_fault(self, record: int, fault: Fault) -> None:
-        if len(self.faults[record]) < MOST_FAULTS:
+        if len(self.faults[record]) < MOST_FAULTS and fault not in self.faults[record]:
             self.faults[record].append(fault)
 
     def fingerprints(self, default_program: str | None) -> Words:
@@ -45,15 +63,34 @@ class EntryBlock:
         """These records, or all, each as the mapping that it would be in JSON."""
         records = np.arange(len(self)) if records is None else records
         fields = {name: column.take(records).to_list() for name, column in self.fields.items()}
+        sections = None if self.sections is None else self._sections_of(records)
         for at, (record, meta) in enumerate(
             zip(records.tolist(), self.metas(records), strict=True)
         ):
             data = _mapping({name: cells[at] for name, cells in fields.items() if cells[at]})
-            data["responses"] = [self.responses[n] for n in self.given[record].tolist() if n >= 0]
+            if sections is None:
+                given = self.given[record].tolist()
+                data["responses"] = [self.responses[n] for n in given if n >= 0]
+            else:
+                data["sections"] = sections[at]
             source = f"{self.table_name}, row {self.numbers[record]}"
             yield Entry(
                 source, data | ({"meta": meta} if meta else {}), tuple(self.faults.get(record, ()))
             )
+
+    def _sections_of(self, records: Indices) -> list[dict[str, Any]]:
+        sections: list[dict[str, Any]] = [{} for _ in records]
+        for _, name, having, held in self.sections or ():
+            _, wanted, own = np.intersect1d(records, having, True, return_indices=True)
+            if isinstance(held, EntryBlock):
+                tests = [entry.data for entry in held.entries(own)]
+                for test in tests:
+                    test.pop("id", None)
+            else:
+                tests = [{"scaled": scaled} for scaled in held[own].tolist()]
+            for at, test in zip(wanted.tolist(), tests, strict=True):
+                sections[at][name] = test
+        return sections
 
     def metas(self, records: Indices) -> list[dict[str, Any]]:
         """The user's own fields of each of these records."""

@@ -5,15 +5,22 @@ The rows wait in a temporary file, so memory grows only by a few bytes for each 
 
 import pickle
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from scoring_service.errors import Fault, InputError
+from scoring_service.fingerprints import fingerprints_of_tests
+from scoring_service.formats.records.entries import Reading
+from scoring_service.formats.records.repeats import SeenTests
+from scoring_service.programs.items import LARGEST_POOL
 from scoring_service.records.schema import MOST_RESPONSES
-from scoring_service.tabular.blocks import Block, Indices
+from scoring_service.tabular import Table
+from scoring_service.tabular.blocks import Block, Column, Indices
 
+MOST_ROWS_OF_RECORD = LARGEST_POOL  # A long table may list the items that were not given too.
 ROWS_AT_ONCE = 500_000
 SCATTERED_PIECE = (
     8192  # rows: where records are scattered, each is sought in a piece of every block
@@ -27,15 +34,43 @@ class _Piece(NamedTuple):
     place: int  # in the file
 
 
-def grouped(
+def whole_records(
+    table: Table, fields: Mapping[str, int], reading: Reading
+) -> Iterator[tuple[Block, Indices]]:
+    """Blocks of whole records, and each row's record, counted from 0 in the block.
+
+    `fields` has the places of the columns that name a record: its id and any program.
+    """
+    seen = SeenTests()
+
+    def records_of(block: Block) -> Indices:
+        """Only the first row of each run with one program and id need be looked up."""
+        ids, programs = block.columns[fields["id"]], Column.filled("", len(block))
+        if "program" in fields:
+            programs = block.columns[fields["program"]].with_cell_replaced("", reading.only or "")
+        changes = np.diff(ids.codes, prepend=-1) | np.diff(programs.codes, prepend=-1)
+        starts = np.flatnonzero(changes)
+        tests = fingerprints_of_tests(programs.take(starts).cells(), ids.take(starts).cells())
+        return (
+            seen.assign_numbers(tests).astype(np.int32).repeat(np.diff(starts, append=len(block)))
+        )
+
+    def check_counts(block: Block, n_rows: Indices) -> None:
+        if n_rows.max() > MOST_ROWS_OF_RECORD:
+            row, column = int(block.numbers[n_rows.argmax()]), table.header[fields["id"]]
+            message = f"Over {MOST_ROWS_OF_RECORD:,} rows have this id. Give each record its own."
+            raise InputError(Fault(table.place(row, column), message))
+
+    return _grouped(table.blocks(), records_of, check_counts, reading.may_use_disk)
+
+
+def _grouped(
     blocks: Iterable[Block],
     records_of: Callable[[Block], Indices],
     check_counts: Callable[[Block, Indices], None],
     may_use_disk: bool,
 ) -> Iterator[tuple[Block, Indices]]:
-    """Blocks of whole records, and each row's record, counted from 0 in the block.
-
-    `records_of` numbers each row's record, in order of first appearance. `check_counts` is given
+    """`records_of` numbers each row's record, in order of first appearance. `check_counts` is given
     each block with the number of rows, so far, of each row's record.
     """
     with tempfile.SpooledTemporaryFile(HELD_IN_MEMORY if may_use_disk else 0) as store:

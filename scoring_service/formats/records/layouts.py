@@ -1,7 +1,8 @@
 """What every table of records has: columns for a record's fields, and cells that are responses."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from scoring_service.errors import Fault, InputError, quoted
 from scoring_service.formats.records.cells import CellError, CellReader
 from scoring_service.formats.records.entries import Reading
 from scoring_service.formats.records.entry_blocks import EntryBlock
-from scoring_service.programs import Program
+from scoring_service.formats.records.grouping import whole_records
+from scoring_service.programs import AnyProgram, Examination, Program
 from scoring_service.programs.items import ItemStatus
 from scoring_service.tabular import Table
 from scoring_service.tabular.blocks import Block, Column, Indices, Mask, combinations
@@ -35,6 +37,9 @@ UNCLEAR_BLANK = (
     "Is blank, which can mean omitted or not given, since tests vary in length. "
     "Say which, with --blank omitted or --blank not-given."
 )
+MIXED = "Examinations and single tests cannot share a table. Give each kind a file of its own."
+
+P = TypeVar("P", Program, Examination)
 
 # What stands for a cell that is no response. Any lower number stands for a faulty cell.
 NOT_GIVEN, BLANK, EMPTY_CELL = -1, -2, -3  # BLANK is written, as NA is
@@ -60,13 +65,25 @@ class DistinctResponses:
         return self._faults[EMPTY_CELL - 1 - code]
 
 
+class OfSection(NamedTuple):
+    """One section's share of a table of examinations."""
+
+    program: Program
+    at: dict[
+        str, int
+    ]  # its columns' places, by the names that they would have in a table of its own
+
+
 class Layout:
     """A subclass says where the responses are."""
 
-    def __init__(self, table: Table, reading: Reading) -> None:
-        self.table, self.reading = table, reading
-        self.at = {column: index for index, column in enumerate(table.columns)}
+    has_row_for_each_record = True
+
+    def __init__(self, table: Table, reading: Reading, section: OfSection | None = None) -> None:
+        self.table, self.reading, self.section = table, reading, section
+        self.at = section.at if section else {name: at for at, name in enumerate(table.columns)}
         self.carried = set(map(column_name, reading.carry))
+        self._has_read = False
         # Unless a program issues reports in it, a column of languages is the user's own.
         if "language" in self.at and not reading.programs.declares_languages(reading.only):
             self.carried.add("language")
@@ -76,7 +93,7 @@ class Layout:
             if (found := next((name for name in names if name in self.at), None))
             and not (field in ("digest", "ended", "language") and field in self.carried)
         }
-        if "program" not in self.fields and not reading.only:
+        if "program" not in self.fields and not (reading.only or section):
             message = "Does not say which program its records are of."
             raise InputError(Fault(table.name, f"{message} Name it, or add a column 'program'."))
         dated = table.sample if "taken_on" in self.fields else []
@@ -84,12 +101,25 @@ class Layout:
         self.cells = CellReader(table, reading, dates)
 
     def read(self) -> Iterator[EntryBlock]:
-        for number, entries in enumerate(self.entry_blocks()):
-            if number == 0:
-                self._refuse_letters_for_scores(entries)
-            yield entries
+        self.check_header()
+        if self.has_row_for_each_record:
+            return (self.entries_in(block, np.arange(len(block))) for block in self.table.blocks())
+        return itertools.starmap(
+            self.entries_in, whole_records(self.table, self.fields, self.reading)
+        )
 
-    def entry_blocks(self) -> Iterator[EntryBlock]:
+    def entries_in(self, block: Block, record_of: Indices) -> EntryBlock:
+        """From the rows of whole records. `record_of` has each row's record, from 0."""
+        entries = self.entries_of(block, record_of)
+        if not self._has_read and entries.sections is None:
+            self._refuse_letters_for_scores(entries)
+        self._has_read = True
+        return entries
+
+    def check_header(self) -> None:
+        """Raises InputError."""
+
+    def entries_of(self, block: Block, record_of: Indices) -> EntryBlock:
         raise NotImplementedError
 
     def begin(self, block: Block) -> EntryBlock:
@@ -137,17 +167,27 @@ class Layout:
         return dates.with_distinct(days)
 
     def programs_of(self, entries: EntryBlock) -> tuple[list[Program | None], Indices]:
+        if self.section:
+            return [self.section.program], np.zeros(len(entries), dtype=np.intp)
+        return self.versions_of(entries, Program)
+
+    def versions_of(self, entries: EntryBlock, kind: type[P]) -> tuple[list[P | None], Indices]:
         """The versions that the records name, and each record's as an index of those.
 
         None stands for a program that does not exist, which validation then reports.
         """
         named, which = combinations([entries.column("program"), entries.column("digest")])
-        return [self._version(*names) for names in named], which
+        versions = [self._version(*names) for names in named]
+        for at, version in enumerate(versions):
+            if version and not isinstance(version, kind):
+                for record in np.flatnonzero(which == at).tolist():
+                    self.fault(entries, record, self.fields.get("program", 0), MIXED)
+        return [version if isinstance(version, kind) else None for version in versions], which
 
-    def _version(self, program_id: str, digest: str) -> Program | None:
+    def _version(self, program_id: str, digest: str) -> AnyProgram | None:
         catalog = self.reading.programs
         program = catalog.get(program_id or self.reading.only or "")
-        return catalog.versions(program.id).get(digest, program) if program and digest else program
+        return catalog.version(program.id, digest) or program if program and digest else program
 
     def code_of(
         self,

@@ -1,17 +1,14 @@
 """A long table: a row for each response."""
 
 import re
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from scoring_service.errors import Fault, InputError, nearest, quoted
-from scoring_service.fingerprints import fingerprints_of_tests
 from scoring_service.formats.records.cells import CellError
 from scoring_service.formats.records.entry_blocks import EntryBlock, as_whole_number
-from scoring_service.formats.records.grouping import grouped
 from scoring_service.formats.records.layouts import (
     BLANK,
     EMPTY_CELL,
@@ -20,16 +17,14 @@ from scoring_service.formats.records.layouts import (
     DistinctResponses,
     Layout,
 )
-from scoring_service.formats.records.repeats import SeenTests
+from scoring_service.formats.records.record_rows import RecordRows
 from scoring_service.programs import Program
-from scoring_service.programs.items import LARGEST_POOL
 from scoring_service.programs.mistakes import NOT_OPERATIONAL, OPERATIONAL, POINTS
 from scoring_service.records.schema import MOST_RESPONSES
-from scoring_service.tabular.blocks import Block, Column, Indices, Mask, combinations
+from scoring_service.tabular.blocks import Block, Column, Indices, combinations
 from scoring_service.tabular.reading import EMPTY
 
 RESPONSE_COLUMNS = ("item", "score", "answer", "status", "instance_seed")
-MOST_ROWS_OF_RECORD = LARGEST_POOL  # A long table may list the items that were not given too.
 _ATTEMPT = re.compile(
     r"(test_?)?(attempt|sitting|opportunity|administration|retake|occasion|wave|window|session|"
     r"form|booklet)(_?(id|no\.?|num|number|#))?|test_?id"
@@ -39,12 +34,10 @@ _UNANSWERED = re.compile(r"(is_)?(omit(ted)?|skip(ped)?|not_reached)")
 
 
 class Long(Layout):
-    def entry_blocks(self) -> Iterator[EntryBlock]:
-        self._check_header()
-        self._seen = SeenTests()
-        blocks, may_use_disk = self.table.blocks(), self.reading.may_use_disk
-        for block, records in grouped(blocks, self._records_of, self._check_counts, may_use_disk):
-            yield _Records(self, block, records).entries
+    has_row_for_each_record = False
+
+    def entries_of(self, block: Block, record_of: Indices) -> EntryBlock:
+        return _Records(self, block, record_of).entries
 
     @property
     def own_columns(self) -> list[int]:
@@ -57,7 +50,7 @@ class Long(Layout):
         names = (name for name in self.at if name.startswith("max") and name not in self.carried)
         return next(filter(POINTS.fullmatch, names), "")
 
-    def _check_header(self) -> None:
+    def check_header(self) -> None:
         if not {"score", "answer"} & self.at.keys():
             message = "Has a column 'item' but none called 'score' or 'answer'. Add one."
             raise InputError(Fault(self.table.name, message))
@@ -66,29 +59,6 @@ class Long(Layout):
             if meant and name not in self.carried:
                 remedy = f"Call it {meant!r}, or carry it along with --carry {quoted(name)}."
                 raise InputError(Fault(self.table.place(column=name), f"Is not known. {remedy}"))
-
-    def _records_of(self, block: Block) -> Indices:
-        """Only the first row of each run with one program and id need be looked up."""
-        ids, programs = block.columns[self.fields["id"]], Column.filled("", len(block))
-        if "program" in self.fields:
-            programs = block.columns[self.fields["program"]].with_cell_replaced(
-                "", self.reading.only or ""
-            )
-        starts = np.flatnonzero(
-            np.diff(ids.codes, prepend=-1) | np.diff(programs.codes, prepend=-1)
-        )
-        tests = fingerprints_of_tests(programs.take(starts).cells(), ids.take(starts).cells())
-        return (
-            self._seen.assign_numbers(tests)
-            .astype(np.int32)
-            .repeat(np.diff(starts, append=len(block)))
-        )
-
-    def _check_counts(self, block: Block, n_rows: Indices) -> None:
-        if n_rows.max() > MOST_ROWS_OF_RECORD:
-            row, column = int(block.numbers[n_rows.argmax()]), self.table.header[self.fields["id"]]
-            message = f"Over {MOST_ROWS_OF_RECORD:,} rows have this id. Give each record its own."
-            raise InputError(Fault(self.table.place(row, column), message))
 
     def code_of_row(
         self, responses: DistinctResponses, program: Program, cells: dict[str, str]
@@ -124,14 +94,14 @@ class Long(Layout):
         return responses.add({"item": item_id} | response)
 
 
-class _Records:
-    """Makes the entries of a block of whole records. `record_of` has each row's record."""
+class _Records(RecordRows):
+    """Makes the entries of a block of whole records."""
+
+    layout: Long
 
     def __init__(self, layout: Long, block: Block, record_of: Indices) -> None:
-        self.layout, self.block, self.record_of = layout, block, record_of
-        self.starts = np.flatnonzero(np.diff(record_of, prepend=-1))
+        super().__init__(layout, block, record_of)
         self.responses = DistinctResponses()
-        self._begin()
         self._add_meta()
         programs, which = layout.programs_of(self.entries)
         codes = self._codes(programs, which)
@@ -140,65 +110,22 @@ class _Records:
             if program and program.length[0] < program.length[1] and not layout.reading.blank:
                 self._check_blanks(program, np.flatnonzero(which == at), codes)
 
-    def _fault(self, row: int, column: int, message: str) -> None:
-        record, number = int(self.record_of[row]), int(self.block.numbers[row])
-        self.layout.fault(self.entries, record, column, message, number)
-
-    def _first_of_each_record(self, rows: Mask) -> list[int]:
-        chosen = np.flatnonzero(rows)
-        return chosen[np.diff(self.record_of[chosen], prepend=-1) > 0].tolist()
-
-    def _first_filled(self, column: Column) -> Indices:
-        """For each record, the first row that has a value in the column, or else its first row."""
-        firsts = self.starts.copy()
-        if (is_empty := column.is_empty())[self.starts].any():
-            rows = self._first_of_each_record(~is_empty)
-            firsts[self.record_of[rows]] = rows
-        return firsts
-
-    def _departures(self, column: Column, firsts: Indices) -> Mask:
-        """The rows with a value that is not the one in their record's row of `firsts`."""
-        differs = column.codes != column.codes[firsts][self.record_of]
-        return differs & ~column.is_empty() if differs.any() else differs
-
-    def _refuse_departures(self, index: int, remedy: str) -> None:
-        """In a column that must hold one value for each record."""
-        column = self.block.columns[index]
-        firsts = self._first_filled(column)
-        for row in self._first_of_each_record(self._departures(column, firsts)):
-            first = self.block.numbers[firsts[self.record_of[row]]]
-            self._fault(row, index, f"Differs from row {first}, which has the same id. {remedy}")
-
-    def _begin(self) -> None:
-        layout, block = self.layout, self.block
-        columns = [column.take(self.starts) for column in block.columns]
-        for index in layout.fields.values():
-            columns[index] = block.columns[index].take(self._first_filled(block.columns[index]))
-        self.entries = layout.begin(Block(block.numbers[self.starts], columns))
-        for row, number in block.rows_with_problems():
-            fault = Fault(layout.table.place(number), block.problems[number])
-            self.entries.add_fault(int(self.record_of[row]), fault)
-        for index in layout.fields.values():
-            self._refuse_departures(index, "Make them agree.")
-
     def _add_meta(self) -> None:
-        """A column that changes from response to response is no fact about the record."""
         layout = self.layout
         for index in layout.own_columns:
-            name, column = layout.table.columns[index], self.block.columns[index]
+            name = layout.table.columns[index]
             if name not in layout.carried:
                 self._refuse_what_bears_on_scores(index)
             if _ATTEMPT.fullmatch(name) and name not in layout.carried:
                 remedy = f"Give each test its own id or, if this is one test, add --carry {quoted(name)}."
-                self._refuse_departures(index, remedy)
-            varies = np.logical_or.reduceat(self._departures(column, self.starts), self.starts)
-            self.entries.meta[layout.table.header[index]] = column.take(self.starts), ~varies
+                self.refuse_departures(index, remedy)
+            self.add_meta(index)
 
     def _refuse_what_bears_on_scores(self, index: int) -> None:
         """A column of the user's own is not read, so it must not say how a response counts."""
         name, column = self.layout.table.columns[index], self.block.columns[index]
         matters = column.matching("omitted|not[ _]reached|pretest|voided")
-        matters &= np.logical_or.reduceat(self._departures(column, self.starts), self.starts)[
+        matters &= np.logical_or.reduceat(self.departures(column, self.starts), self.starts)[
             self.record_of
         ]
         remedy = "Write it in a column 'status'"
@@ -211,9 +138,9 @@ class _Records:
             matters = ~column.is_empty()
             matters[np.unique(pairs, return_index=True)[1]] = False
             remedy = "It is there twice under one id. Give each test its own id"
-        for row in self._first_of_each_record(matters):
+        for row in self.first_of_each_record(matters):
             message = f"{quoted(column[row])} is not read. {remedy}, or add --carry {quoted(name)}."
-            self._fault(row, index, message)
+            self.fault(row, index, message)
 
     def _codes(self, programs: list[Program | None], which: Indices) -> Indices:
         """What each row stands for."""
@@ -232,7 +159,7 @@ class _Records:
 
     def _add_responses(self, codes: Indices) -> None:
         for row in np.flatnonzero(codes < EMPTY_CELL).tolist():
-            self._fault(row, *self.responses.fault(codes[row]))
+            self.fault(row, *self.responses.fault(codes[row]))
         rows = self._in_order_given(np.flatnonzero(codes >= 0))
         lengths = np.bincount(self.record_of[rows], minlength=len(self.starts))
         for record in np.flatnonzero(lengths > MOST_RESPONSES).tolist():
@@ -256,15 +183,13 @@ class _Records:
             rows, positions, is_missing = rows[order], positions[order], is_missing[order]
         has_any = np.bincount(records, ~is_missing, len(self.starts)) > 0
         for row in rows[is_missing & has_any[records]].tolist():
-            self._fault(
-                row, index, "Is empty. Give every response of a test its position, or none."
-            )
+            self.fault(row, index, "Is empty. Give every response of a test its position, or none.")
         for at in np.flatnonzero((np.diff(positions) == 0) & (np.diff(records) == 0)).tolist():
             message = (
                 f"Is also that of row {self.block.numbers[rows[at]]}, which has the same id. "
                 "Give each test its own id, and each response its own position."
             )
-            self._fault(rows[at + 1], index, message)
+            self.fault(rows[at + 1], index, message)
         return rows
 
     def _positions(self, index: int) -> Any:
@@ -279,7 +204,7 @@ class _Records:
         for row in (
             np.flatnonzero(np.isin(column.codes, list(problems))).tolist() if problems else ()
         ):
-            self._fault(row, index, problems[column.codes[row]])
+            self.fault(row, index, problems[column.codes[row]])
         return np.array(numbers)[column.codes]
 
     def _check_blanks(self, program: Program, records: Indices, codes: Indices) -> None:
@@ -292,5 +217,5 @@ class _Records:
             (codes == EMPTY_CELL) & is_sound[self.record_of]
         )
         column = self.layout.at.get("score", self.layout.at.get("answer", 0))
-        for row in self._first_of_each_record(unclear):
-            self._fault(row, column, UNCLEAR_BLANK)
+        for row in self.first_of_each_record(unclear):
+            self.fault(row, column, UNCLEAR_BLANK)

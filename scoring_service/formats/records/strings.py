@@ -1,39 +1,38 @@
 """Answer strings: a character for each item, in the order of the row's form or else of pool.csv."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from scoring_service.errors import Fault, InputError, quoted
 from scoring_service.formats.records.entry_blocks import EntryBlock
 from scoring_service.formats.records.layouts import DistinctResponses, Layout
 from scoring_service.programs import Program
-from scoring_service.tabular.blocks import Column, Indices, factorized
+from scoring_service.tabular.blocks import Block, Column, Indices, factorized
 
 
 class Strings(Layout):
-    def entry_blocks(self) -> Iterator[EntryBlock]:
-        at, forms = self.at["answers"], self.reading.forms
-        if forms and forms.column not in self.at:
+    def check_header(self) -> None:
+        if (forms := self.reading.forms) and forms.column not in self.at:
             message = f"Needs the column {forms.column!r}, to name each row's form."
             raise InputError(Fault(self.table.name, message))
+
+    def entries_of(self, block: Block, record_of: Indices) -> EntryBlock:
+        at, forms = self.at["answers"], self.reading.forms
         own = [index for index in self.at.values() if index not in (at, *self.fields.values())]
-        for block in self.table.blocks():
-            entries, responses, parts = self.begin(block), DistinctResponses(), []
-            everyone = np.ones(len(block), dtype=bool)
-            entries.meta = {self.table.header[i]: (block.columns[i], everyone) for i in own}
-            programs, which_program = self.programs_of(entries)
-            names = block.columns[self.at[forms.column]] if forms else Column.filled("", len(block))
-            groups = which_program.astype(np.int64) * len(names.distinct) + names.codes
-            for group in np.unique(groups):
-                records = np.flatnonzero(groups == group)
-                if program := programs[which_program[records[0]]]:
-                    answers = block.columns[at].take(records)
-                    parts += self._part(
-                        entries, records, answers, program, names[records[0]], responses
-                    )
-            self.finish(entries, responses, parts)
-            yield entries
+        entries, responses, parts = self.begin(block), DistinctResponses(), []
+        everyone = np.ones(len(block), dtype=bool)
+        entries.meta = {self.table.header[i]: (block.columns[i], everyone) for i in own}
+        programs, which_program = self.programs_of(entries)
+        names = block.columns[self.at[forms.column]] if forms else Column.filled("", len(block))
+        groups = which_program.astype(np.int64) * len(names.distinct) + names.codes
+        for group in np.unique(groups):
+            records = np.flatnonzero(groups == group)
+            if program := programs[which_program[records[0]]]:
+                answers = block.columns[at].take(records)
+                parts += self._part(
+                    entries, records, answers, program, names[records[0]], responses
+                )
+        self.finish(entries, responses, parts)
+        return entries
 
     def _part(
         self,

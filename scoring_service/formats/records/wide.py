@@ -3,8 +3,8 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from functools import cache
+from collections.abc import Callable, Collection, Iterator
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -23,28 +23,29 @@ ItemColumns = dict[int, PoolItem]
 
 
 class Wide(Layout):
-    def entry_blocks(self) -> Iterator[EntryBlock]:
-        columns_of = cache(self._columns)
-        for block in self.table.blocks():
-            entries, responses, parts = self.begin(block), DistinctResponses(), []
-            programs, which = self.programs_of(entries)
-            known = [(at, program) for at, program in enumerate(programs) if program]
-            for at, program in known:
-                records, (items, own) = np.flatnonzero(which == at), columns_of(program)
-                rows = block if len(records) == len(block) else block.take(records)
-                parts.append((records, self._codes(rows, items, responses)))
-                for index in own:
-                    nobody = block.columns[index], np.zeros(len(block), dtype=bool)
-                    entries.meta.setdefault(self.table.header[index], nobody)[1][records] = True
-            self.finish(entries, responses, parts)
-            for (_, program), (records, codes) in zip(known, parts, strict=True):
-                indices = list(columns_of(program)[0])
-                for at in np.flatnonzero(
-                    self.has_unclear_length(entries, program, records)
-                ).tolist():
-                    for blank in np.flatnonzero(codes[at] == BLANK)[:1]:
-                        self.fault(entries, records[at], indices[blank], UNCLEAR_BLANK)
-            yield entries
+    @cached_property
+    def _columns_of(self) -> Callable[[Program], tuple[ItemColumns, list[int]]]:
+        return cache(self._columns)
+
+    def entries_of(self, block: Block, record_of: Indices) -> EntryBlock:
+        columns_of = self._columns_of
+        entries, responses, parts = self.begin(block), DistinctResponses(), []
+        programs, which = self.programs_of(entries)
+        known = [(at, program) for at, program in enumerate(programs) if program]
+        for at, program in known:
+            records, (items, own) = np.flatnonzero(which == at), columns_of(program)
+            rows = block if len(records) == len(block) else block.take(records)
+            parts.append((records, self._codes(rows, items, responses)))
+            for index in own:
+                nobody = block.columns[index], np.zeros(len(block), dtype=bool)
+                entries.meta.setdefault(self.table.header[index], nobody)[1][records] = True
+        self.finish(entries, responses, parts)
+        for (_, program), (records, codes) in zip(known, parts, strict=True):
+            indices = list(columns_of(program)[0])
+            for at in np.flatnonzero(self.has_unclear_length(entries, program, records)).tolist():
+                for blank in np.flatnonzero(codes[at] == BLANK)[:1]:
+                    self.fault(entries, records[at], indices[blank], UNCLEAR_BLANK)
+        return entries
 
     def _codes(self, rows: Block, items: ItemColumns, responses: DistinctResponses) -> Indices:
         """(n_rows, n_items): what each cell stands for."""
@@ -64,7 +65,7 @@ class Wide(Layout):
             for name, index in self.at.items()
             if name in by_name and index != self.fields["id"]
         }
-        if not items:
+        if not (items or self.section):
             message = f"Has no column for any item of {quoted(program.id)}."
             remedy = "Name a column after each item, or give the columns id, item and score."
             raise InputError(Fault(self.table.name, f"{message} {remedy}"))
@@ -80,7 +81,8 @@ class Wide(Layout):
 
     def _is_any_item(self, index: int) -> bool:
         name = self.table.header[index].casefold()
-        return any(name in program.item_spellings for program in self.reading.programs.values())
+        tests = (one for one in self.reading.programs.values() if isinstance(one, Program))
+        return any(name in program.item_spellings for program in tests)
 
     def _misspelt(self, program: Program, own: list[int], absent: list[str]) -> Iterator[Fault]:
         """A misspelt item's column must never pass as one of the user's own."""

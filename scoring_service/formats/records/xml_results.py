@@ -13,7 +13,7 @@ from defusedxml.ElementTree import fromstring
 
 from scoring_service.errors import Fault, RecordError, quoted
 from scoring_service.formats.records.entries import Entry, Reading
-from scoring_service.programs import Program
+from scoring_service.programs import Examination, Program
 
 LARGEST_DOCUMENT = 20_000_000  # bytes
 MOST_TAGS = 500_000  # A hundred for each response of the longest record.
@@ -45,7 +45,9 @@ def xml_entry(stream: BinaryIO, name: str, reading: Reading) -> Entry:
     if not read:
         return refused("Is neither a QTI assessmentResult nor a TDSReport. Export the results.")
     try:
-        record = read(root, reading.programs.get(reading.only or ""))
+        if isinstance(program := reading.programs.get(reading.only or ""), Examination):
+            return refused("Holds one test, not an examination. Give JSON, or a table.")
+        record = read(root, program)
     except RecordError as error:
         return refused(error.faults[0].message)
     return Entry(name, record | {"id": record["id"] or PurePath(name).stem})

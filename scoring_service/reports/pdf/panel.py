@@ -40,7 +40,7 @@ def draw_score(sheet: Sheet, report: Report) -> None:
     height = max(left, right) + 2 * PAD - 6
     sheet.box(0, top, sheet.width, height, sheet.palette.wash, 8)
 
-    y = sheet.paragraph(PAD, top + PAD - 3, report.score_label, STRONG, column, "H2")
+    y = sheet.paragraph(PAD, top + PAD - 3, report.score_label, STRONG, column, sheet.heading(2))
     large = fitted(sheet, report.score, Style(44, strong, bold=True), column, least=12)
     sheet.text(PAD - 1, y + 39, report.score, large, tag=sheet.parent.add("P"))
     y = sheet.paragraph(PAD, y + 47, report.scale_range, SMALL, column)

@@ -1,11 +1,13 @@
 """A candidate's report, and their conversion table alone, as PDFs."""
 
-from scoring_service.reports.description import Part, Report
+from scoring_service.reports.description import SEPARATOR, Part, Report
+from scoring_service.reports.examination import ExaminationReport
 from scoring_service.reports.palette import WHITE
 from scoring_service.reports.pdf.conversion_table import draw_table
+from scoring_service.reports.pdf.glance import draw_glance
 from scoring_service.reports.pdf.header import draw_header
 from scoring_service.reports.pdf.panel import draw_decision, draw_score
-from scoring_service.reports.pdf.sheet import Sheet, Style
+from scoring_service.reports.pdf.sheet import TOP, Sheet, Style
 from scoring_service.reports.pdf.structure import BULLETED, COLUMN_HEADER, NUMBERED, ROW_HEADER
 from scoring_service.reports.pdf.styles import BODY, LABEL, SMALL, STRONG, heading
 
@@ -19,25 +21,73 @@ def report_pdf(report: Report) -> bytes:
     draw_header(sheet, report, report.kind)
     if report.shows_score:
         draw_score(sheet, report)
-        _steps(sheet, report)
     else:
         draw_decision(sheet, report)
         sheet.y += 10 * bool(report.notes)
-    _notes(sheet, report)
-    _parts(sheet, report)
     challenge_height = sheet.height_of(report.challenge, SMALL, sheet.width) + 26
-    if report.shows_score:
-        draw_table(sheet, report, keep=challenge_height)
+    if isinstance(report, ExaminationReport):
+        draw_glance(sheet, report)
+        _notes(sheet, report)
+        _ranks(sheet, report)
+        _steps(sheet, report)
+    else:
+        _details(sheet, report, keep=challenge_height)
     if not report.facts.practice:
         sheet.need(challenge_height)
         sheet.y += 12
         sheet.flow(report.say("challenge_heading"), Style(8.5, bold=True), role="H2")
         sheet.flow(report.challenge, SMALL)
+    for section in report.sections:
+        _section(sheet, section)
     return sheet.finish(report.imprint)
 
 
+def _details(sheet: Sheet, report: Report, keep: float) -> None:
+    """All that follows a test's score. It leaves `keep` points on the page, if it can."""
+    _ranks(sheet, report)
+    _steps(sheet, report)
+    _notes(sheet, report)
+    _parts(sheet, report)
+    if report.has_questions:
+        draw_table(sheet, report, keep)
+
+
+def _section(sheet: Sheet, section: Report) -> None:
+    """One with a score of its own to explain begins a page."""
+    if section.has_questions:
+        sheet.new_page()
+    else:
+        sheet.need(130)
+        sheet.y += 22 * (sheet.y > TOP)
+    with sheet.within("Sect"):
+        sheet.flow(section.title, Style(17, bold=True), role="H2")
+        sheet.flow(SEPARATOR.join(value for _, value in section.details), SMALL)
+        with sheet.one_level_down():
+            if section.has_questions:
+                draw_score(sheet, section)
+            _details(sheet, section, keep=0)
+
+
+def _ranks(sheet: Sheet, report: Report) -> None:
+    if not report.ranks:
+        return
+    heading(sheet, report.say("ranks"), keep_with=40)
+    large = Style(15, sheet.palette.strong, bold=True)
+    indent = max(INDENT, *(sheet.width_of(rank.percentile, large) + 9 for rank in report.ranks))
+    with sheet.within("L"):
+        for rank in report.ranks:
+            sheet.need(sheet.height_of(rank.text, BODY, sheet.width - indent) + 8)
+            with sheet.within("LI") as item:
+                sheet.text(0, sheet.y + 14, rank.percentile, large, tag=item.add("Lbl"))
+                sheet.y += 2.5
+                sheet.flow(rank.text, BODY, indent, "LBody")
+            sheet.y += 3
+    sheet.flow(report.say("ranks_about"), SMALL)
+
+
 def tables_pdf(reports: list[Report]) -> bytes:
-    """Each report's conversion table, starting on a page of its own."""
+    """Each report's conversion table, or each of its sections', starting on a page of its own."""
+    reports = [with_table for report in reports for with_table in report.with_tables]
     first = reports[0]
     sheet = Sheet(first.wording, f"{first.say('table')}: {first.title}")
     for place, report in enumerate(reports):
@@ -55,8 +105,10 @@ def tables_pdf(reports: list[Report]) -> bytes:
 
 
 def _steps(sheet: Sheet, report: Report) -> None:
+    if not report.steps:
+        return
     strong = sheet.palette.strong
-    heading(sheet, report.say("steps"), keep_with=40)
+    heading(sheet, report.steps_heading, keep_with=40)
     with sheet.within("L", NUMBERED):
         for number, step in enumerate(report.steps, 1):
             sheet.need(sheet.height_of(step.text, BODY, sheet.width - INDENT) + 20)
@@ -65,7 +117,7 @@ def _steps(sheet: Sheet, report: Report) -> None:
             item, white = sheet.parent.add("LI"), Style(9.5, WHITE, bold=True)
             sheet.text(8.5, sheet.y + 10.7, str(number), white, "center", item.add("Lbl"))
             with sheet.under(item.add("LBody")):
-                sheet.flow(step.heading, STRONG, INDENT, "H3")
+                sheet.flow(step.heading, STRONG, INDENT, sheet.heading(3))
                 sheet.flow(step.text, BODY, INDENT)
                 if step.sum:
                     sheet.y += 2

@@ -49,6 +49,7 @@ class Sheet:
         self._footers: list[tuple[Page, Wording]] = []
         self._is_in_figure = self._has_gaps = False
         self.parent = self._document.root  # of the next tag
+        self._depth = 0  # of the headings
         self.new_page(wording)
 
     def new_page(self, wording: Wording | None = None) -> None:
@@ -86,6 +87,17 @@ class Sheet:
     def within(self, role: str, attributes: str = "") -> AbstractContextManager[Tag]:
         """Add a tag, such as a list, and go on under it."""
         return self.under(self.parent.add(role, attributes))
+
+    def heading(self, level: int) -> str:
+        """The role of a heading of that level."""
+        return f"H{level + self._depth}"
+
+    @contextmanager
+    def one_level_down(self) -> Iterator[None]:
+        """The headings that are drawn meanwhile are those of a section."""
+        self._depth += 1
+        yield
+        self._depth -= 1
 
     @contextmanager
     def figure(self, description: str) -> Iterator[None]:

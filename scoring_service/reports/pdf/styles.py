@@ -15,7 +15,7 @@ def heading(sheet: Sheet, text: str, keep_with: float) -> None:
     """On the next page, unless `keep_with` more points fit on this one."""
     sheet.need(32 + keep_with)
     sheet.y += 13
-    sheet.flow(text, Style(12, sheet.palette.strong, bold=True), role="H2")
+    sheet.flow(text, Style(12, sheet.palette.strong, bold=True), role=sheet.heading(2))
     sheet.y += 3
 
 

@@ -1,0 +1,69 @@
+"""A record that has been checked: of a single test, or of an examination."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from scoring_service.programs import Examination, Program
+
+
+class Whose:
+    """What every record says of its candidate and its day."""
+
+    __slots__ = ()
+    fields: dict[str, Any]
+
+    @property
+    def language(self) -> str | None:
+        return self.fields.get("language")
+
+    @property
+    def taken_on(self) -> str | None:
+        return self.fields.get("taken_on")
+
+    @property
+    def candidate_id(self) -> str | None:
+        return (self.fields.get("candidate") or {}).get("id")
+
+    @property
+    def candidate_name(self) -> str | None:
+        return (self.fields.get("candidate") or {}).get("name")
+
+    @property
+    def ended(self) -> str | None:
+        return self.fields.get("ended")
+
+
+@dataclass(slots=True, eq=False)
+class Record(Whose):
+    program: Program
+    id: str
+    items: list[int]  # rows of the pool, in the order given
+    scores: list[int]  # a score, or a Code, for each
+    fields: dict[str, Any]  # all that the record held, as the schema loaded it
+    stops_early: bool = False  # before the program's stopping rule allows, with time left
+
+    @property
+    def finished_length(self) -> int:
+        """How many items the test needs. One that stopped early might have gone on to the most."""
+        least, most = self.program.length
+        return most if self.stops_early else least
+
+    @property
+    def seed(self) -> int | None:
+        return self.fields.get("seed")
+
+
+@dataclass(slots=True, eq=False)
+class ExaminationRecord(Whose):
+    """A section that the candidate did not take is in neither `tests` nor `from_elsewhere`."""
+
+    program: Examination
+    id: str
+    tests: dict[str, Record]  # by the section's name, in the examination's order
+    from_elsewhere: dict[str, float]  # the scores of the sections that are scored elsewhere
+    fields: dict[str, Any]
+    seed: int | None  # of any section that has none of its own
+    skipped: frozenset[str]  # the sections that the record gives as null
+
+
+AnyRecord = Record | ExaminationRecord

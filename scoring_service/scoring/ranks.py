@@ -1,0 +1,84 @@
+"""Percentile ranks, in columns and in results."""
+
+from collections.abc import Mapping, Sequence
+from math import isnan
+from typing import Any
+
+import numpy as np
+
+from scoring_service.programs.norms import UNNAMED, Norms
+from scoring_service.scoring.columns import Columns
+from scoring_service.scoring.results import (
+    AnyResult,
+    ExaminationResult,
+    FromElsewhere,
+    Ranked,
+    Reported,
+)
+
+RANK_FIELDS = ("percentile", "percentiles")
+
+
+def with_rank_columns(norms: Norms | None, columns: Columns) -> Columns:
+    """After the level comes the rank in the first group, and then that in each of several."""
+    if not norms:
+        return columns
+    ranks = norms.ranks(np.asarray(columns["reported_scaled"]))
+    added = {"reported_percentile": next(iter(ranks.values()))}
+    added |= {f"reported_percentile_{group}": ranks[group] for group in ranks if len(ranks) > 1}
+    names = list(columns)
+    before = names[: names.index("reported_level") + 1]
+    return {name: columns[name] for name in before} | added | columns
+
+
+def ranked(norms: Norms, scores: Sequence[Reported]) -> list[Ranked]:
+    by_group = norms.ranks(np.array([reported.scaled for reported in scores], dtype=float))
+    rows = zip(*(map(_as_written, ranks.tolist()) for ranks in by_group.values()), strict=True)
+    groups = () if UNNAMED in by_group else tuple(by_group)
+    return [
+        Ranked(
+            one.method,
+            one.scaled,
+            one.band,
+            one.level,
+            row[0],
+            dict(zip(groups, row, strict=False)),
+        )
+        for one, row in zip(scores, rows, strict=True)
+    ]
+
+
+def ranks_of(reported: Reported) -> dict[str, float]:
+    """By group, each rank that it has."""
+    if not isinstance(reported, Ranked):
+        return {}
+    ranks = reported.percentiles or {UNNAMED: reported.percentile}
+    return {group: rank for group, rank in ranks.items() if rank is not None}
+
+
+def without_ranks(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A result's JSON or a receipt's claims, as they would be with no norms."""
+    bare = dict(fields)
+    if isinstance(reported := bare.get("reported"), Mapping):
+        bare["reported"] = {key: reported[key] for key in reported if key not in RANK_FIELDS}
+    if isinstance(sections := bare.get("sections"), Mapping):
+        bare["sections"] = {
+            name: without_ranks(section) if isinstance(section, Mapping) else section
+            for name, section in sections.items()
+        }
+    return bare
+
+
+def restore_ranks(result: AnyResult | FromElsewhere, signed: Mapping[str, Any]) -> None:
+    """Give a result the ranks that were signed for it, whatever the norms are now."""
+    today, issued = result.reported, signed["reported"]
+    score = today.method, today.scaled, today.band, today.level
+    result.reported = Reported(*score)
+    if "percentile" in issued:
+        result.reported = Ranked(*score, issued["percentile"], issued["percentiles"])
+    for name, section in result.sections.items() if isinstance(result, ExaminationResult) else ():
+        restore_ranks(section, signed["sections"][name])
+
+
+def _as_written(rank: float) -> float | None:
+    return None if isnan(rank) else int(rank) if rank.is_integer() else rank
