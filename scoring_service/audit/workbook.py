@@ -45,8 +45,6 @@ COLUMNS = {
     "verdict": "Audit's verdict",
     "claimed": "Score in the result",
     "scaled": "Score rebuilt",
-    "section": "Section",
-    "weight": "Weight",
     "method": "Method",
     "raw": "Count",
     "most": "Out of",
@@ -71,6 +69,7 @@ COLUMNS = {
     "program": "Program",
     "digest": "Digest",
     "findings": "Findings",
+    "weight": "Section's weight",
 }
 LETTER = {name: xlsxwriter.utility.xl_col_to_name(index) for index, name in enumerate(COLUMNS)}
 
@@ -119,6 +118,7 @@ class Workbook:
             sheet.freeze_panes(1, 1)
             self._next_row[name] = 2
         scores = book.get_worksheet_by_name("Scores")
+        scores.set_column(0, 0, 24)
         scores.set_column(f"{LETTER['method']}:{LETTER['method']}", 24)
         alarm = book.add_format({"bg_color": "#ffdddd", "font_color": "#9c1c1c", "bold": True})
         rule = {"type": "cell", "criteria": "==", "value": '"NO"', "format": alarm}
@@ -147,7 +147,11 @@ class Workbook:
         examination, terms, weights, all_weights = outcome.record.program, [], [], []
         for name, section in examination.section_named.items():
             at, rules = self._places(), section.rules
-            cells = whose | {"section": name, "weight": rules.weight, "findings": None}
+            cells = whose | {
+                "id": f"{whose['id']} / {name}",
+                "weight": rules.weight,
+                "findings": None,
+            }
             cells["claimed"] = _claimed(claimed.get(name) if isinstance(claimed, Mapping) else None)
             if test := outcome.tests.get(name):
                 self._test(test, cells)
@@ -162,7 +166,7 @@ class Workbook:
             all_weights.append(at["weight"])
             terms += [f"{at['weight']}*{score}"] * has_score
             weights += [at["weight"]] * has_score
-        whose = whose | {"section": "total", "method": examination.method}
+        whose = whose | {"method": examination.method}
         if outcome.unrounded is None:
             self._not_rebuilt(outcome, whose)
             return

@@ -48,7 +48,7 @@ def check_record(
     fields, faults = _loaded(data)
     program_id = fields.get("program") or only
     if problem := _program_problem(program_id, programs, only):
-        raise RecordError(*faults, Fault("/program", problem))
+        raise RecordError(*faults, *_if_empty(fields, faults), Fault("/program", problem))
     program, given_under = programs[str(program_id)], None
     if digest := fields.get("digest"):
         if not (given_under := version_of(programs, program.id, digest)):
@@ -105,14 +105,11 @@ def _test(
     programs: Programs,
     finished: bool,
 ) -> Record:
-    responses = fields.get("responses")
     if fields.get("sections") is not None:
         problem = f"Is for an examination, but {quoted(program.id)} is a single test."
         faults.append(Fault("/sections", f"{problem} Name the examination, or give responses."))
-    elif responses is None and not any(fault.where == "/responses" for fault in faults):
-        remedy = "List the items in the order given, each with its score."
-        faults.append(Fault("/responses", f"Is missing. {remedy}"))
-    responses = responses or []
+    faults += _if_empty(fields, faults)
+    responses = fields.get("responses") or []
     items, scores = check_responses(program, responses, faults)
     seeds = (
         responses[place].get("seed") if item >= 0 else None for place, item in enumerate(items)
@@ -126,6 +123,16 @@ def _test(
         if record.stops_early and not program.scores_unfinished:
             raise RecordError(Fault("/responses", STOPS_EARLY))
     return record
+
+
+def _if_empty(fields: dict[str, Any], faults: list[Fault]) -> list[Fault]:
+    if fields.get("responses") is not None or fields.get("sections") is not None:
+        return []
+    if any(fault.where == "/responses" for fault in faults):
+        return []
+    return [
+        Fault("/responses", "Is missing. List the items in the order given, each with its score.")
+    ]
 
 
 def version_of(programs: Programs, program_id: str, digest: str) -> AnyProgram | None:

@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 from scoring_service.formats.records.files import LONGEST_LINE
-from scoring_service.formats.records.long import MOST_ROWS_OF_RECORD
+from scoring_service.formats.records.grouping import MOST_ROWS_OF_RECORD
 from scoring_service.formats.records.xml_results import LARGEST_DOCUMENT
 from scoring_service.item_models import expressions, templates
 from scoring_service.programs.blueprint import MOST_CONSTRAINTS
