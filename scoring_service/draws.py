@@ -51,7 +51,7 @@ def uniform_draw(seed: np.uint64, step: int, key: np.uint64) -> float:
     return float(mixed >> np.uint64(11)) * 2.0**-53
 
 
-def uniform(seeds: Words, step: int, keys: Words) -> NDArray[np.float64]:
+def uniform(seeds: Words, step: int | Ints, keys: Words) -> NDArray[np.float64]:
     """In [0, 1)."""
     return np.ldexp(bits(seeds, step, keys).astype(float), -53)
 

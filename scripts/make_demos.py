@@ -207,8 +207,46 @@ def practice():
     run("items", "attenuate", *pool, "--covariance", "medium", "--scaling-constant", D)
 
 
+# Each content area's least and greatest share of a licensure test, in percent.
+AREAS = {
+    "management": (15, 21),
+    "safety": (10, 16),
+    "promotion": (6, 12),
+    "psychosocial": (6, 12),
+    "comfort": (6, 12),
+    "pharmacology": (13, 19),
+    "risk": (9, 15),
+    "adaptation": (11, 17),
+}
+
+
+def licensure():
+    """Rasch items around the cut, of which 60 are on pretest. The rules are not written here."""
+    rng, folder = np.random.default_rng(1960), TABLES / "licensure"
+    middles = np.array([sum(bounds) for bounds in AREAS.values()])
+    areas = rng.choice(list(AREAS), 760, p=middles / middles.sum())
+    pool = [
+        {"item": f"L{n + 1:03}", "b": f"{rng.normal(0, 1):.3f}", "area": area, "overlap": ""}
+        | {"status": "operational"}
+        for n, area in enumerate(areas)
+    ]
+    for at in rng.choice(len(pool), 60, replace=False):
+        pool[at] |= {"b": "", "status": "pretest"}
+    for n, at in enumerate(rng.choice(len(pool), 80, replace=False)):
+        pool[at]["overlap"] = f"G{n // 2 + 1:02}"
+    write_csv(folder / "pool.csv", pool)
+    write_csv(
+        folder / "constraints.csv",
+        [
+            constraint(area, f"area={area}", f"{low}%", f"{high}%")
+            for area, (low, high) in AREAS.items()
+        ],
+    )
+
+
 if __name__ == "__main__":
     demo()
+    licensure()
     practice()
     for number, program in enumerate(TABLE_1):
         stocking_program(program, number)

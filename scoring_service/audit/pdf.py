@@ -21,6 +21,7 @@ from scoring_service.reports.pdf.styles import BODY, LABEL, SMALL, heading
 from scoring_service.reports.wording import wording_of
 
 MOST_FINDINGS = 5
+WIDEST_BAND = 2  # that the plot makes room for, since the first errors of an MLE can be vast
 PLOT_HEIGHT = 130
 TONES = {"good": GOOD, "bad": ALERT, "unsure": CAUTION}
 OUTCOME_COLORS = (
@@ -140,11 +141,11 @@ def _working(working: Working) -> list[tuple[str, str]]:
 def _plot(sheet: Sheet, trace: list[Step], marked: tuple[int, str] | None) -> None:
     height, left, strong = PLOT_HEIGHT, 26, sheet.palette.strong
     top, width = sheet.y + 10, sheet.width - left - 4
-    low = math.floor(min(step.theta - step.se for step in trace))
-    high = max(low + 1, math.ceil(max(step.theta + step.se for step in trace)))
+    low = math.floor(min(step.theta - min(step.se, WIDEST_BAND) for step in trace))
+    high = max(low + 1, math.ceil(max(step.theta + min(step.se, WIDEST_BAND) for step in trace)))
 
     def place(step: float, theta: float) -> tuple[float, float]:
-        across = (step - 0.5) / (trace[-1].step + 1)
+        across, theta = (step - 0.5) / (trace[-1].step + 1), min(max(theta, low), high)
         return left + width * across, top + height * (high - theta) / (high - low)
 
     upper = [place(step.step, step.theta + step.se) for step in trace]

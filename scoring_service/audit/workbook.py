@@ -161,7 +161,7 @@ class Workbook:
         live["agrees"] = (
             'IF(AND({solved}<>"NO",ABS({scaled}-N({claimed}))<{round_to}/2),"yes","NO")'
         )
-        if "extreme_half_point" in working.flags:
+        if {"extreme_half_point", "extreme_fraction"} & set(working.flags):
             live["solved"] = '"not rebuilt"'
         if program.method == FORMULA and scale.slope is None:  # Its reference score is typed in.
             cells["true_score"] = working.true_score

@@ -104,7 +104,7 @@ def _cohorts_in(block: EntryBlock, reading: Reading) -> Iterator[Cohort]:
     """The records that validation passes as columns, a distinct value at a time.
 
     Any other is left to `check_record`, which says what is wrong with it or else finds it sound:
-    one with an item model, say, or one that may have stopped early.
+    one with an item model, say, or one that may have stopped early or run out of time.
     """
     shared, which = combinations([block.column(name) for name in _SHARED_FIELDS])
     is_plain = _has_plain_fields(block)
@@ -115,6 +115,8 @@ def _cohorts_in(block: EntryBlock, reading: Reading) -> Iterator[Cohort]:
             empty = fields | {"id": "any", "responses": []}
             program = check_record(empty, reading.programs, reading.only, finished=False).program
         except RecordError:
+            continue
+        if program.scoring.out_of_time and "ended" in fields:
             continue
         items, codes = _checked_responses(program, block, places)
         is_sound = (items != _FAULTY).all(axis=1) & ~check_forms(program, items, codes)
@@ -132,6 +134,7 @@ def _has_plain_fields(block: EntryBlock) -> Bools:
     is_plain = ~block.fields["id"].is_empty() & block.column("seed").matching(r"\d{0,18}")
     for name, longest in _LONGEST.items():
         is_plain &= block.column(name).lengths() <= longest
+    is_plain &= block.column("exclude").is_empty()
     is_plain[list(block.faults)] = False
     return is_plain
 

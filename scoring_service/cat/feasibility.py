@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from scoring_service.arrays import Ints
+from scoring_service.cat.impossible_shares import impossible_shares
 from scoring_service.engine.specification import Specification, specification_of
 from scoring_service.errors import Fault, quoted
 from scoring_service.programs import Program
@@ -30,6 +31,7 @@ def impossibilities(program: Program) -> list[Fault]:
         *_of_mins_within_a_max(spec),
         *_of_mins_together(spec),
         *_of_maxes_together(spec, n_members, n_items),
+        *impossible_shares(spec),
     ]
 
 

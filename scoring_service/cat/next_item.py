@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-from scoring_service.engine.conformance import Conformance, Violation
+from scoring_service.cat.violations import violations_of
+from scoring_service.engine.conformance import Violation
 from scoring_service.engine.engine import engine_of, instance_seeds
+from scoring_service.engine.specification import NO_ITEM
 from scoring_service.engine.steps import Decision
 from scoring_service.engine.stopping import Stop
 from scoring_service.errors import Fault, RecordError
@@ -26,9 +28,10 @@ class Shown:
 class NextItem(Json):
     """The item to give next or, if `done`, why the test is over and what it fell short of.
 
-    `reason` is length, standard_error, confident_of_level or pool_exhausted. `theta` and
-    `se` are the interim estimate. `digest` comes until the record has it: add it there, and the
-    test goes on under this version of the program whatever is changed meanwhile.
+    `reason` is length, standard_error, standard_error_settled, confident_of_level or
+    pool_exhausted. `theta` and `se` are the interim estimate. `digest` comes until the record has
+    it: add it there, and the test goes on under this version of the program whatever is changed
+    meanwhile. Nothing marks a pretest item.
     """
 
     id: str
@@ -53,18 +56,19 @@ def next_item(record: Record) -> NextItem:
     program, test = record.program, history_of_records([record]).tests
     decision = Decision(*engine_of(program).decide_next(test).item())
 
-    version, done = ProgramVersion(program.id, program.digest), decision.stop != Stop.GOING
+    row = decision.item if decision.pretest_item == NO_ITEM else decision.pretest_item
+    version, done = ProgramVersion(program.id, program.digest), row == NO_ITEM
     answer = NextItem(record.id, version, done, decision.theta, decision.se)
     if not record.fields.get("digest"):
         answer.digest = program.digest
     if done:
         answer.reason = Stop(decision.stop).name.lower()
-        (answer.violations,) = Conformance(program, test.items, test.is_pretest).violations()
+        (answer.violations,) = violations_of([record], test)
         return answer
-    item = program.items[decision.item]
+    item = program.items[row]
     answer.position, answer.item = len(record.items) + 1, item.id
     answer.stimulus = str(item.cells.get("stimulus", "")) or None
-    if model := program.models.get(decision.item):
+    if model := program.models.get(row):
         instance = model.instance(instance_seeds(test.seeds, decision.step).item())
         answer.instance = Shown(instance.seed, instance.stem, instance.figure, instance.options)
     return answer

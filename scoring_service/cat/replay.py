@@ -7,7 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from scoring_service.engine.conformance import Conformance, Violation
+from scoring_service.cat.violations import violations_of
+from scoring_service.engine.conformance import Violation
 from scoring_service.engine.engine import Retraced, engine_of, instance_seeds
 from scoring_service.engine.specification import NO_ITEM
 from scoring_service.errors import RecordError
@@ -146,7 +147,7 @@ def replay_in_any_version(
                 continue
             with suppress(RecordError):  # That version may lack one of its items.
                 earlier = check_record(
-                    record.fields, {version.id: version}, finished=False, only=version.id
+                    record.fields, catalog, version.id, finished=False, version=version
                 )
                 (other,) = replay([earlier], trace)
                 if not _may_be_of_another_version(other):
@@ -167,8 +168,9 @@ def _replay(records: list[Record], trace: bool) -> list[Replay]:
     decisions = retraced.decisions
     at_end = decisions[np.arange(len(records)), [len(record.items) for record in records]]
     stops_early = history.stops_early(at_end).tolist()
-    violations = Conformance(program, tests.items, tests.is_pretest).violations()
-    efficiencies, chosen = _efficiencies(retraced), decisions["item"].tolist()
+    violations = violations_of(records, tests)
+    efficiencies, pretest_items = _efficiencies(retraced), decisions["pretest_item"]
+    chosen = np.where(pretest_items == NO_ITEM, decisions["item"], pretest_items).tolist()
 
     replays = []
     for test, record in enumerate(records):
@@ -192,7 +194,8 @@ def _selection(record: Record, chosen: list[int]) -> Selection:
     """`chosen` has the engine's item at each place of the record, and after the last."""
     if record.seed is None:
         return Selection("not_checkable")
-    program, places = record.program, _places_of_steps(record)
+    program = record.program
+    places = range(len(record.items)) if program.cat.pretest_items else _places_of_steps(record)
     other_instances = _places_of_other_instances(record, places) if program.models else ()
     for place in places:
         if record.items[place] != chosen[place] or place in other_instances:
@@ -209,14 +212,17 @@ def _selection(record: Record, chosen: list[int]) -> Selection:
 
 
 def _places_of_steps(record: Record) -> list[int]:
-    """Where the record has the items that the engine is to have chosen, from 0."""
+    """Where the record has the items that are not pretest items, from 0."""
     pretest = Code.PRETEST.value
     return [place for place, code in enumerate(record.scores) if code != pretest]
 
 
-def _places_of_other_instances(record: Record, places: list[int]) -> set[int]:
-    """Where an item model showed another instance than the engine's for that step."""
-    steps = np.arange(1, len(places) + 1)
+def _places_of_other_instances(record: Record, places: Sequence[int]) -> set[int]:
+    """Where an item model showed another instance than the engine's for that step.
+
+    A pretest item goes by the step that follows it.
+    """
+    steps = 1 + np.searchsorted(_places_of_steps(record), places)
     due = instance_seeds(np.array([record.seed], np.uint64), steps).tolist()
     return {
         place

@@ -5,13 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from scoring_service.arrays import Floats
-from scoring_service.draws import Words, bits, keys_of, normal
+from scoring_service.arrays import Floats, Ints
+from scoring_service.draws import Words, bits, keys_of, normal, uniform
 from scoring_service.engine.conformance import Conformance
 from scoring_service.engine.engine import Simulated, engine_of
 from scoring_service.programs import Program
 
-_SIMULEE, _ABILITY = keys_of(["simulee", "ability"])[:, None]
+_SIMULEE, _ABILITY, _ATTEMPT, _PRETEST = keys_of(["simulee", "ability", "attempt", "pretest"])[
+    :, None
+]
 
 
 def simulee_seeds(seed: int, first: int, count: int) -> Words:
@@ -22,6 +24,26 @@ def simulee_seeds(seed: int, first: int, count: int) -> Words:
 
 def abilities(seeds: Words, mean: float, sd: float) -> Floats:
     return (mean + sd * normal(seeds, 0, _ABILITY)).round(6)
+
+
+def items_of_earlier_attempts(program: Program, seeds: Words, theta: Floats, count: int) -> Ints:
+    """For each simulee, a row of the items seen in so many attempts, with -1 in places without one.
+
+    Each attempt has a seed of its own, and excludes the items of those before it.
+    """
+    seen = np.empty((len(seeds), 0), np.intp)
+    for attempt in range(count):
+        tests = engine_of(program).simulate(bits(seeds, attempt, _ATTEMPT), theta, seen)
+        seen = np.hstack([seen, tests.items, tests.pretest_items])
+    return seen
+
+
+def pretest_scores(program: Program, tests: Simulated) -> Ints:
+    """A pretest item has no parameters, so simulees answer it as a 1PL item at the prior's mean."""
+    logits = program.scaling_constant * (tests.true_theta[:, None] - program.prior.mean)
+    turns = np.arange(tests.pretest_items.shape[1])
+    draws = uniform(tests.seeds[:, None], turns, _PRETEST)
+    return (draws < (1 + np.tanh(logits / 2)) / 2).astype(np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +73,10 @@ class Trial:
     @property
     def rates(self) -> Floats:
         """(n_elements,): the exposure rate in the sample that saw the element most."""
-        return self.rates_by_level.sum(axis=1).max(axis=0)
+        rates, pretest_items = self.rates_by_level.sum(axis=1), self.tests.pretest_items
+        samples = (pretest_items >= 0).nonzero()[0] // self.sample_size
+        np.add.at(rates, (samples, pretest_items[pretest_items >= 0]), 1 / self.sample_size)
+        return rates.max(axis=0)
 
     @cached_property
     def conformance(self) -> Conformance:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from scoring_service.arrays import Floats
 from scoring_service.cat.calibration import forced_rates
 from scoring_service.cat.simulation import Trial, try_out
 from scoring_service.engine.specification import specification_of
@@ -40,7 +41,7 @@ class Summary:
 
 def summarize(trial: Trial, target: float | None) -> Summary:
     program, tests, rates = trial.program, trial.tests, trial.rates
-    n_used = int(np.count_nonzero(rates[: len(program.items)]))
+    is_unused = specification_of(program).is_operational & (rates[: len(program.items)] == 0)
     return Summary(
         tests=len(tests.items),
         blueprint_met=1 - float(trial.conformance.violated.mean()),
@@ -48,8 +49,8 @@ def summarize(trial: Trial, target: float | None) -> Summary:
         stopped=dict(Counter(Stop(stop).name.lower() for stop in tests.stops.tolist())),
         mean_length=float((tests.items >= 0).sum(axis=1).mean()),
         mean_information=_mean_information(trial),
-        greatest_rate=float(rates.max()),
-        unused_items=specification_of(program).n_operational - n_used,
+        greatest_rate=float(_controllable_rates(trial).max()),
+        unused_items=int(is_unused.sum()),
         overexposed=_overexposed(trial, target or 1),
     )
 
@@ -64,12 +65,17 @@ def _mean_information(trial: Trial) -> float:
     return float(np.mean(sum(by_step)))
 
 
+def _controllable_rates(trial: Trial) -> Floats:
+    """Without those of pretest items, which follow from their number and from no K."""
+    return trial.rates_by_level.sum(axis=1).max(axis=0)
+
+
 def _overexposed(trial: Trial, target: float) -> list[Overexposed]:
     """The most seen come first."""
     elements, (forced, forced_by) = trial.program.exposure.elements, forced_rates(trial.program)
     found = [
         Overexposed(elements[index], rate, forced_by[index], float(forced[index]))
-        for index, rate in enumerate(trial.rates.tolist())
+        for index, rate in enumerate(_controllable_rates(trial).tolist())
         if rate > target + MARGIN
     ]
     return sorted(found, key=lambda overexposed: -overexposed.rate)

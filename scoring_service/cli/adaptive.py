@@ -19,6 +19,13 @@ from scoring_service.errors import quoted
     "--mean", type=click.FloatRange(-50, 50), help="Of true theta. By default the prior's."
 )
 @click.option("--sd", type=click.FloatRange(0, 20), help="Of true theta. By default the prior's.")
+@click.option(
+    "--earlier-attempts",
+    type=click.IntRange(0, 10),
+    default=0,
+    metavar="N",
+    help="Simulate repeaters, whose records exclude the items of so many attempts.",
+)
 @options.output_option("Write the JSON Lines here.")
 @options.tables_option
 @options.running_options
@@ -28,6 +35,7 @@ def simulate(
     seed: int,
     mean: float | None,
     sd: float | None,
+    earlier_attempts: int,
     output: Path | None,
     tables: Path | None,
     **how: Any,
@@ -39,9 +47,8 @@ def simulate(
     format_of(output, [])
     program = options.program_in(options.catalog_at(tables), program_id)
     prior = program.prior
-    job = Simulating(
-        program, seed, prior.mean if mean is None else mean, prior.sd if sd is None else sd
-    )
+    mean, sd = prior.mean if mean is None else mean, prior.sd if sd is None else sd
+    job = Simulating(program, seed, mean, sd, earlier_attempts)
     n_done = n_exhausted = 0
     with sink(output) as out, progress(program_id, records) as advance:
         for lines, count, exhausted in run(job, range(records), where=options.where_of(how)):

@@ -15,6 +15,7 @@ from scoring_service.engine.specification import specification_of
 from scoring_service.engine.tally import (
     Content,
     Tally,
+    bounds_now,
     clear_tally,
     content_of,
     count_item,
@@ -26,7 +27,7 @@ from scoring_service.programs import Program
 
 @dataclass
 class Violation:
-    """`rule` is length, stopping, constraint, overlap, set or block."""
+    """`rule` is length, stopping, constraint, overlap, set, block, exclude or pretest."""
 
     rule: str
     name: str
@@ -53,6 +54,7 @@ class _Finding(Protocol):
     constraint: int  # its index among those of its rule, if the rule has any
     group: int  # the stimulus, block or overlap group, if the rule has any
     count: int  # what the test has
+    length: int  # of the test
 
 
 class _Findings(NamedTuple):
@@ -131,7 +133,7 @@ class Conformance:
             violations[test].append(self._in_words(*finding))
         return violations
 
-    def _in_words(self, rule: int, index: int, group: int, count: int) -> Violation:
+    def _in_words(self, rule: int, index: int, group: int, count: int, length: int) -> Violation:
         spec, blueprint = self._spec, self._spec.blueprint
         if rule == _Rule.LENGTH:
             return Violation("length", "length", _has(count, "items", spec.least, spec.most))
@@ -142,6 +144,12 @@ class Conformance:
                 constraint = spec.per_stimulus[index]
                 counted = f"items of {blueprint.stimuli.names[group]}"
             detail = _has(count, counted, constraint.low, constraint.high)
+            if constraint.has_share:
+                low, high = constraint.declared_bounds
+                wanted = _in_range(str(low), f"{high:g}" if isinstance(high, float) else high)
+                detail = (
+                    f"Has {count} of {length} items ({count / max(length, 1):.1%}), not {wanted}."
+                )
             return Violation("constraint", constraint.name, detail)
         if rule == _Rule.OVERLAP:
             detail = "Has more than one item of this overlap group."
@@ -154,8 +162,14 @@ class Conformance:
 
 
 def _has(count: int, counted: str, low: float, high: float) -> str:
-    wanted = f"{low:g}" if low == high else f"{low:g} to {high:g}"
-    return f"Has {count} {counted}, not {f'at least {low:g}' if high == math.inf else wanted}."
+    wanted = _in_range(f"{low:g}", None if high == math.inf else f"{high:g}")
+    return f"Has {count} {counted}, not {wanted}."
+
+
+def _in_range(low: str, high: str | None) -> str:
+    if high is None:
+        return f"at least {low}"
+    return low if low == high else f"{low} to {high}"
 
 
 def _prepared(program: Program) -> tuple[_Blueprint, Any]:
@@ -211,16 +225,17 @@ def _check_test(
 ) -> None:
     content, length = blueprint.content, tally.position.length
     if not content.least <= length <= content.most:
-        _note(findings, test, _Rule.LENGTH.value, 0, 0, length)
+        _note(findings, test, _Rule.LENGTH.value, 0, 0, length, length)
     for index, count in enumerate(tally.counts):
-        if blueprint.is_declared[index] and not content.low[index] <= count <= content.high[index]:
-            _note(findings, test, _Rule.CONSTRAINT.value, index, 0, count)
+        low, high = bounds_now(content, tally, index)
+        if blueprint.is_declared[index] and not low <= count <= high:
+            _note(findings, test, _Rule.CONSTRAINT.value, index, 0, count, length)
     for index in range(len(blueprint.stimulus_bounds)):
         low, high = blueprint.stimulus_bounds[index, 0], blueprint.stimulus_bounds[index, 1]
         for stimulus in listed(blueprint.bounded_stimuli, index).entries:
             count = tally.from_stimulus[stimulus]
             if count and not low <= count <= high:
-                _note(findings, test, _Rule.PER_STIMULUS.value, index, stimulus, count)
+                _note(findings, test, _Rule.PER_STIMULUS.value, index, stimulus, count, length)
     for rule, n_visits in (
         (_Rule.OVERLAP.value, visits.overlap_groups),
         (_Rule.SPLIT_STIMULUS.value, visits.stimuli[:-1]),
@@ -228,15 +243,15 @@ def _check_test(
     ):
         for group, count in enumerate(n_visits):
             if count > 1:
-                _note(findings, test, rule, 0, group, count)
+                _note(findings, test, rule, 0, group, count, length)
 
 
 @inline_kernel
 def _note(
-    findings: _Findings, test: int, rule: int, constraint: int, group: int, count: int
+    findings: _Findings, test: int, rule: int, constraint: int, group: int, count: int, length: int
 ) -> None:
     if findings.n_found[0] < len(findings.rows):
         row = findings.rows[findings.n_found[0]]
         row.test, row.rule, row.constraint = test, rule, constraint
-        row.group, row.count = group, count
+        row.group, row.count, row.length = group, count, length
     findings.n_found[0] += 1

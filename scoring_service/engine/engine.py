@@ -1,5 +1,6 @@
 """The three ways to run the steps of a test: to its next item, over its record, and simulated."""
 
+from collections import deque
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,6 @@ from numpy.typing import NDArray
 
 from scoring_service.arrays import Bools, Floats, Ints, chunks, for_kernel, row_type
 from scoring_service.draws import Words, bits, keys_of, uniform_draw
-from scoring_service.engine.selection.information import nearest_row
 from scoring_service.engine.selection.selector import most_on_offer
 from scoring_service.engine.specification import NO_ITEM
 from scoring_service.engine.steps import (
@@ -17,6 +17,7 @@ from scoring_service.engine.steps import (
     begin,
     decide,
     design_of,
+    information_of_items,
     new_state,
     take,
     update_costs,
@@ -29,6 +30,7 @@ from scoring_service.programs import Program
 
 # A kernel cannot be interrupted, so a batch should take it only a few hundredths of a second.
 COSTS_AT_ONCE, MOST_TESTS_AT_ONCE = 5_000_000, 250
+SPARE_STATES = 4
 RESPONSE, _INSTANCE = keys_of(["response", "instance"])  # the keys of two kinds of draw
 _DECISION = row_type(Decision)
 
@@ -36,11 +38,13 @@ Decisions = NDArray[Any]  # rows with the fields of Decision
 
 
 class Recorded(NamedTuple):
-    """Tests that were given, whole or in part. All but the seeds are (n_tests, n_places)."""
+    """Tests that were given, whole or in part. From `items` on, arrays are (n_tests, n_places)."""
 
     seeds: Words
+    excluded: Ints  # for each test, a row of the items that it must not give, and then NO_ITEM
     items: Ints  # in the order given, and then NO_ITEM
     responses: Responses  # with the pool's blank for one that does not count
+    answers: Responses  # the same, with the blank also for one that was left unanswered
     is_pretest: Bools
 
 
@@ -57,10 +61,13 @@ class Simulated(NamedTuple):
 
     seeds: Words
     true_theta: Floats
+    excluded: Ints  # as in Recorded
     items: Ints  # by step, and then NO_ITEM
     scores: Ints  # by step, and then 0
     levels: Ints  # by step: the ability level whose exposure parameters applied
     stops: Ints  # a Stop for each test
+    pretest_items: Ints  # for each test, a row of those that it gave, and then NO_ITEM
+    pretest_steps: Ints  # likewise: the step before which each came
 
 
 class Engine:
@@ -73,33 +80,51 @@ class Engine:
         self._decide_next = _decide_next.with_fixed_types()
         self._retrace = _retrace.with_fixed_types()
         self._simulate = _simulate.with_fixed_types()
+        self._spare_states: deque[State] = deque(maxlen=SPARE_STATES)
 
     def decide_next(self, tests: Recorded) -> Decisions:
         """What follows the last item of each test."""
         decisions = np.empty(len(tests.seeds), _DECISION)
-        self._decide_next(self._design, new_state(self._design), _for_kernel(tests), decisions)
+        state = self._state_for(tests.items.shape[1])
+        self._decide_next(self._design, state, _for_kernel(tests), decisions)
+        self._spare_states.append(state)
         return decisions
+
+    def _state_for(self, n_places: int) -> State:
+        """Making a state takes a fifth of a live step, so one that no thread is using serves again."""
+        longest = self._design.content.most + self._design.pretest.n_per_test
+        try:
+            if n_places <= longest:
+                return self._spare_states.pop()
+        except IndexError:
+            pass
+        return new_state(self._design, max(n_places, longest))
 
     def retrace(self, tests: Recorded) -> Retraced:
         """What the engine would have done at each place, given the test up to there."""
         n_tests, n_places = shape = tests.items.shape
         decisions = np.zeros((n_tests, n_places + 1), _DECISION)
         retraced = Retraced(decisions, np.zeros(shape), np.zeros(shape))
-        self._retrace(self._design, new_state(self._design), _for_kernel(tests), retraced)
+        self._retrace(self._design, new_state(self._design, n_places), _for_kernel(tests), retraced)
         return retraced
 
-    def simulate(self, seeds: Words, true_theta: Floats) -> Simulated:
+    def simulate(self, seeds: Words, true_theta: Floats, excluded: Ints | None = None) -> Simulated:
         """Give a test to each simulee, who responds as the items' models say."""
-        if seeds.shape != true_theta.shape:
-            raise ValueError("Each simulee needs one seed and one theta.")
+        excluded = np.empty((len(seeds), 0), np.intp) if excluded is None else excluded
+        if not seeds.shape == true_theta.shape == excluded.shape[:1]:
+            raise ValueError("Each simulee needs one seed, one theta and one row of exclusions.")
+        pretest_shape = len(seeds), self._design.pretest.n_per_test
         design, pool, shape = self._design, self._pool, (len(seeds), self._design.content.most)
         tests = Simulated(
             for_kernel(seeds, np.uint64),
             for_kernel(true_theta, float),
+            for_kernel(excluded, np.intp),
             items=np.full(shape, NO_ITEM, np.intp),
             scores=np.zeros(shape, np.intp),
             levels=np.zeros(shape, np.intp),
             stops=np.zeros(len(seeds), np.intp),
+            pretest_items=np.full(pretest_shape, NO_ITEM, np.intp),
+            pretest_steps=np.zeros(pretest_shape, np.intp),
         )
         for batch in chunks(len(seeds), self.tests_at_once):
             some = Simulated._make(array[batch] for array in tests)
@@ -123,8 +148,10 @@ def instance_seeds(seeds: Words, steps: int | Ints) -> Words:
 def _for_kernel(tests: Recorded) -> Recorded:
     return Recorded(
         for_kernel(tests.seeds, np.uint64),
+        for_kernel(tests.excluded, np.intp),
         for_kernel(tests.items, np.intp),
         for_kernel(tests.responses, np.uint32),
+        for_kernel(tests.answers, np.uint32),
         for_kernel(tests.is_pretest, bool),
     )
 
@@ -132,11 +159,12 @@ def _for_kernel(tests: Recorded) -> Recorded:
 @kernel
 def _decide_next(design: Design, state: State, tests: Recorded, decisions: Decisions) -> None:
     for test, seed in enumerate(tests.seeds):
-        begin(design, state, seed)
+        begin(design, state, seed, tests.excluded[test])
         for place, item in enumerate(tests.items[test]):
             if item < 0:
                 break
-            take(design, state, item, tests.responses[test, place], tests.is_pretest[test, place])
+            response, answer = tests.responses[test, place], tests.answers[test, place]
+            take(design, state, item, response, answer, tests.is_pretest[test, place])
         _write(decide(design, state), decisions[test])
 
 
@@ -144,7 +172,7 @@ def _decide_next(design: Design, state: State, tests: Recorded, decisions: Decis
 def _retrace(design: Design, state: State, tests: Recorded, retraced: Retraced) -> None:
     selector, n_places = design.selector, tests.items.shape[1]
     for test, seed in enumerate(tests.seeds):
-        begin(design, state, seed)
+        begin(design, state, seed, tests.excluded[test])
         for place in range(n_places + 1):
             decision = decide(design, state)
             _write(decision, retraced.decisions[test, place])
@@ -154,13 +182,12 @@ def _retrace(design: Design, state: State, tests: Recorded, retraced: Retraced) 
             if not is_pretest:
                 if decision.stop != Stop.GOING:  # The engine did not look for an item.
                     update_costs(design, state, decision.theta)
-                information = selector.information.table[
-                    nearest_row(selector.information, decision.theta)
-                ]
+                information = information_of_items(design, state, decision.theta).by_item
                 best = most_on_offer(selector.penalties, information, state.costs.by_item)
                 retraced.information[test, place] = information[item]
                 retraced.best_information[test, place] = max(best, information[item])
-            take(design, state, item, tests.responses[test, place], is_pretest)
+            response, answer = tests.responses[test, place], tests.answers[test, place]
+            take(design, state, item, response, answer, is_pretest)
 
 
 @kernel
@@ -168,19 +195,28 @@ def _simulate(
     design: Design, state: State, parameters: Parameters, first_response: Ints, tests: Simulated
 ) -> None:
     for test, seed in enumerate(tests.seeds):
-        begin(design, state, seed)
+        begin(design, state, seed, tests.excluded[test])
+        n_pretest = 0
         while True:
-            step, item, stop, _, _ = decide(design, state)
+            decision = decide(design, state)
+            step, item, stop = decision.step, decision.item, decision.stop
+            if decision.pretest_item != NO_ITEM:
+                take(design, state, decision.pretest_item, design.blank, design.blank, True)
+                tests.pretest_items[test, n_pretest] = decision.pretest_item
+                tests.pretest_steps[test, n_pretest] = step
+                n_pretest += 1
+                continue
             if stop != Stop.GOING:
                 break
             draw = uniform_draw(seed, step, RESPONSE)
             score = draw_score(parameters, first_response[item], tests.true_theta[test], draw)
-            take(design, state, item, first_response[item] + score, False)
+            response = first_response[item] + score
+            take(design, state, item, response, response, False)
             tests.items[test, step - 1], tests.scores[test, step - 1] = item, score
-            tests.levels[test, step - 1] = state.chance.level
+            tests.levels[test, step - 1] = state.progress.level
         tests.stops[test] = stop
 
 
 @inline_kernel
 def _write(decision: Decision, row: Any) -> None:
-    row.step, row.item, row.stop, row.theta, row.se = decision
+    row.step, row.item, row.stop, row.theta, row.se, row.pretest_item = decision

@@ -1,4 +1,4 @@
-"""The interim estimate after each response: the posterior mean and SD.
+"""The posterior after each response. By default, its mean and SD are the interim estimate.
 
 Unlike the MLE they exist from the first response, when all are right or all are wrong.
 """
@@ -49,5 +49,5 @@ def add_response(quadrature: Quadrature, posterior: Posterior, response: int) ->
 
 
 @inline_kernel
-def interim_estimate(quadrature: Quadrature, posterior: Posterior) -> tuple[float, float]:
+def posterior_estimate(quadrature: Quadrature, posterior: Posterior) -> tuple[float, float]:
     return posterior_mean(quadrature.nodes, posterior.logarithm, posterior.weights)

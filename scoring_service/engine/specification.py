@@ -51,6 +51,9 @@ class Specification:
         self.is_declared = frozen(np.array([c not in self.implied for c in constraints], bool))
         self.low = frozen(np.array([constraint.low for constraint in constraints], float))
         self.high = frozen(np.array([constraint.high for constraint in constraints], float))
+        self.low_share = frozen(np.array([c.low_share for c in constraints], float))
+        self.high_share = frozen(np.array([c.high_share for c in constraints], float))
+        self.has_shares = any(constraint.has_share for constraint in constraints)
         self.weight = frozen(np.array([constraint.weight for constraint in constraints], float))
 
     @cached_property

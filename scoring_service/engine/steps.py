@@ -1,13 +1,15 @@
 """The steps of one adaptive test: begin it, decide what comes next, and take in a response."""
 
+import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from scoring_service.arrays import Floats, row_type
-from scoring_service.engine import estimation
+from scoring_service.arrays import Floats, Ints, row_type
+from scoring_service.engine import estimation, interim, pretest
 from scoring_service.engine.selection import exposure, overlap, selector
 from scoring_service.engine.selection.exposure import ExposureControl
+from scoring_service.engine.selection.information import ItemInformation, information_now
 from scoring_service.engine.selection.overlap import Availability, Overlap
 from scoring_service.engine.selection.selector import Costs, Selector
 from scoring_service.engine.specification import NO_ITEM, specification_of
@@ -33,14 +35,19 @@ class Design(NamedTuple):
     overlap: Overlap
     start: Start
     quadrature: Quadrature
+    interim: interim.Interim
     stopping: Stopping
     selector: Selector
     exposure: ExposureControl
+    pretest: pretest.Pretest
+    blank: int  # the response that does not count
 
 
-class Chance(Protocol):
+class Progress(Protocol):
     seed: np.uint64  # of all the test's draws
     level: int  # the ability level whose exposure trials were last held, or -1
+    se: float  # after the last response that counted, kept only if a stopping rule needs it
+    se_change: float  # how far that response moved it
 
 
 class State(NamedTuple):
@@ -49,7 +56,9 @@ class State(NamedTuple):
     tally: Tally
     availability: Availability
     posterior: estimation.Posterior
-    chance: Chance
+    answers: interim.Answers
+    placement: pretest.Placement
+    progress: Progress
     refusals: Floats  # by element, at that level
     costs: Costs
 
@@ -60,9 +69,10 @@ class Decision(NamedTuple):
     stop: int  # a Stop: why there is none
     theta: float  # the interim estimate that it rests on
     se: float
+    pretest_item: int  # to give first, before that item or the end; or NO_ITEM
 
 
-_CHANCE = row_type(Chance)
+_PROGRESS = row_type(Progress)
 
 
 def design_of(program: Program) -> Design:
@@ -73,76 +83,123 @@ def design_of(program: Program) -> Design:
         overlap.overlap_of(spec),
         start_of(program),
         estimation.interim_quadrature_of(program),
+        interim.interim_of(program),
         stopping_of(program),
         selection,
         exposure.control_of(program, selection.penalties),
+        pretest.pretest_of(program),
+        program.pool.blank,
     )
 
 
-def new_state(design: Design) -> State:
-    """Room for one test after another."""
+def new_state(design: Design, n_places: int = 0) -> State:
+    """Room for one test after another, of the program's length or of up to `n_places` items."""
     costs = selector.new_costs(design.content)
     return State(
         new_tally(design.content),
         overlap.new_availability(design.overlap, design.content.stimuli),
         estimation.new_posterior(design.quadrature),
-        np.empty(1, _CHANCE)[0],
+        interim.new_answers(design.interim, max(design.content.most, n_places)),
+        pretest.new_placement(design.pretest),
+        np.empty(1, _PROGRESS)[0],
         np.zeros(len(costs.deviations)),
         costs,
     )
 
 
 @inline_kernel
-def begin(design: Design, state: State, seed: np.uint64) -> None:
+def begin(design: Design, state: State, seed: np.uint64, excluded: Ints) -> None:
+    """`excluded` has the items that this test must not give, and then NO_ITEM."""
+    stimuli, availability, progress = design.content.stimuli, state.availability, state.progress
     clear_tally(state.tally)
-    overlap.offer_whole_pool(design.overlap, design.content.stimuli, state.availability)
+    overlap.offer_whole_pool(design.overlap, stimuli, availability)
+    for item in excluded:
+        if item != NO_ITEM:
+            overlap.exclude(stimuli, availability, item)
+    if design.pretest.n_per_test:
+        drawn = state.placement.items
+        pretest.draw_items(design.pretest, design.overlap, stimuli, availability, seed, drawn)
+        pretest.draw_steps(design.content.least, seed, state.placement.steps)
     estimation.set_to_prior(design.quadrature, state.posterior)
-    state.chance.seed, state.chance.level = seed, -1
+    state.answers.lengths[:] = 0
+    progress.seed, progress.level = seed, -1
+    progress.se = progress.se_change = math.inf
 
 
 @inline_kernel
-def take(design: Design, state: State, item: int, response: int, is_pretest: bool) -> None:
+def take(
+    design: Design, state: State, item: int, response: int, answer: int, is_pretest: bool
+) -> None:
     """Take in an item and the response to it, whoever chose the item.
 
+    `answer` is the same response, or the blank where that counts as wrong for want of an answer.
     A pretest item counts toward nothing. Yet it was seen, so it bars itself and its enemies.
     """
     overlap.bar_with_enemies(design.overlap, design.content.stimuli, state.availability, item)
-    if not is_pretest:
-        count_item(design.content, state.tally, item)
-        estimation.add_response(design.quadrature, state.posterior, response)
+    if is_pretest:
+        return
+    count_item(design.content, state.tally, item)
+    estimation.add_response(design.quadrature, state.posterior, response)
+    if design.interim.is_declared:
+        answers = state.answers
+        interim.add_answer(answers.responses, answers.lengths, interim.COUNTED, response)
+        interim.add_answer(answers.responses, answers.lengths, interim.ANSWERED, answer)
+    if design.stopping.least_se_change and response != design.blank:
+        progress, se = state.progress, estimate(design, state)[1]
+        progress.se, progress.se_change = se, abs(progress.se - se)
+
+
+@inline_kernel
+def estimate(design: Design, state: State) -> tuple[float, float]:
+    """The interim estimate and its error. The posterior's serve where a declared method has none."""
+    if not state.tally.position.length:
+        return design.start.theta, design.start.se
+    if design.interim.is_declared:
+        theta, se = interim.estimate_by_method(design.interim, state.answers)
+        if not math.isnan(theta):
+            return theta, se
+    return estimation.posterior_estimate(design.quadrature, state.posterior)
 
 
 @inline_kernel
 def decide(design: Design, state: State) -> Decision:
     """Estimate theta, see whether the test is over and, if it is not, select its next item."""
     content, tally, step = design.content, state.tally, state.tally.position.length + 1
-    theta, se = design.start
-    if step > 1:
-        theta, se = estimation.interim_estimate(design.quadrature, state.posterior)
-    stop = reason_to_stop(design.stopping, content, tally, theta, se)
-    if stop != Stop.GOING:
-        return Decision(step, NO_ITEM, stop, theta, se)
-    update_costs(design, state, theta)
-    must_go_on = is_short(content, tally)
-    item = selector.select_item(
-        design.selector, state.costs.by_item, must_go_on, state.chance.seed, step
+    theta, se = estimate(design, state)
+    item = NO_ITEM
+    stop = reason_to_stop(design.stopping, content, tally, theta, se, state.progress.se_change)
+    if stop == Stop.GOING:
+        update_costs(design, state, theta)
+        must_go_on = is_short(content, tally)
+        item = selector.select_item(
+            design.selector, state.costs.by_item, must_go_on, state.progress.seed, step
+        )
+        stop = Stop.POOL_EXHAUSTED.value if item == NO_ITEM else stop
+    first = pretest.pretest_item_due(state.placement, content, tally, state.availability, item)
+    return Decision(step, item, stop, theta, se, first)
+
+
+@inline_kernel
+def information_of_items(design: Design, state: State, theta: float) -> ItemInformation:
+    """By the program's criterion, with theta as the interim estimate."""
+    return information_now(
+        design.selector.information, theta, state.posterior, state.costs.information
     )
-    return Decision(step, item, Stop.POOL_EXHAUSTED.value if item == NO_ITEM else stop, theta, se)
 
 
 @inline_kernel
 def update_costs(design: Design, state: State, theta: float) -> None:
     """The exposure trials always turn out the same at a level, so they are held when it changes."""
     level = exposure.nearest_level(design.exposure, theta)
-    if level != state.chance.level:
-        exposure.hold_trials(design.exposure, state.chance.seed, level, state.refusals)
-        state.chance.level = level
+    if level != state.progress.level:
+        exposure.hold_trials(design.exposure, state.progress.seed, level, state.refusals)
+        state.progress.level = level
     selector.find_costs(
         design.selector,
         design.content,
         state.tally,
         state.availability,
         state.refusals,
-        theta,
+        information_of_items(design, state, theta).by_item,
         state.costs,
     )

@@ -8,6 +8,7 @@ from scoring_service.arrays import Floats, Ints, row_type
 from scoring_service.engine.lists import Lists, inverted, listed
 from scoring_service.engine.specification import Groups, Specification
 from scoring_service.kernels import inline_kernel, kernel
+from scoring_service.programs.shares import max_at, min_at
 
 
 class Content(NamedTuple):
@@ -17,6 +18,8 @@ class Content(NamedTuple):
     most: int
     low: Floats  # each constraint's min
     high: Floats  # and its max, which may be infinite
+    low_share: Floats  # likewise, where they are shares of the test's length
+    high_share: Floats
     constraints_of: Lists  # by element: those that count it
     stimuli: Groups
     blocks: Groups
@@ -41,7 +44,15 @@ _POSITION = row_type(Position)
 def content_of(spec: Specification) -> Content:
     constraints_of = inverted(spec.members, spec.n_items + spec.n_stimuli)
     return Content(
-        spec.least, spec.most, spec.low, spec.high, constraints_of, spec.stimuli, spec.blocks
+        spec.least,
+        spec.most,
+        spec.low,
+        spec.high,
+        spec.low_share,
+        spec.high_share,
+        constraints_of,
+        spec.stimuli,
+        spec.blocks,
     )
 
 
@@ -79,6 +90,16 @@ def count_item(content: Content, tally: Tally, item: int) -> None:
     tally.from_block[block] += 1
     tally.position.length += 1
     tally.position.stimulus, tally.position.block = stimulus, block
+
+
+@inline_kernel
+def bounds_now(content: Content, tally: Tally, constraint: int) -> tuple[float, float]:
+    """A constraint's min and max, as counts, if the test were to end here."""
+    length = tally.position.length
+    return (
+        min_at(content.low[constraint], content.low_share[constraint], length),
+        max_at(content.high[constraint], content.high_share[constraint], length),
+    )
 
 
 @inline_kernel

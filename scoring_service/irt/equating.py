@@ -52,7 +52,8 @@ def characteristic_of(pattern: Pattern, grid: Grid, sums: Singles) -> Characteri
 
 
 @inline_kernel
-def _shortfall(given: tuple[Pattern, float], theta: float) -> tuple[float, float]:
+def shortfall(given: tuple[Pattern, float], theta: float) -> tuple[float, float]:
+    """How far T(theta) is below a raw score, which is given less the floor, and the slope of that."""
     pattern, wanted_above_floor = given
     moments = raw_moments(pattern, theta)
     return wanted_above_floor - moments.above_floor, -moments.slope
@@ -80,7 +81,7 @@ def theta_of_raw(test: CharacteristicCurve, raw: float) -> Estimate:
         cell += test.above_floor[node] < np.float32(wanted)
     start, unbounded = crossing(test.grid, test.above_floor, cell, wanted), (-math.inf, math.inf)
     given = test.pattern, wanted
-    theta, is_solved = falling_root(_shortfall, given, start, test.grid.step, unbounded)
+    theta, is_solved = falling_root(shortfall, given, start, test.grid.step, unbounded)
     return estimate_at(theta, is_solved)
 
 

@@ -31,3 +31,12 @@ def estimate_at(theta: float, is_solved: bool) -> Estimate:
     if is_solved:
         return Estimate(theta, Status.OK.value, math.nan)
     return Estimate(math.nan, Status.UNSOLVED.value, math.nan)
+
+
+@inline_kernel
+def estimate_within(theta: float, bounds: tuple[float, float]) -> Estimate:
+    """From a search that stops at the bounds."""
+    status = Status.AT_UPPER_BOUND if theta == bounds[1] else Status.OK
+    return Estimate(
+        theta, (Status.AT_LOWER_BOUND if theta == bounds[0] else status).value, math.nan
+    )

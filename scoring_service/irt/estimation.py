@@ -7,7 +7,7 @@ import numpy as np
 
 from scoring_service.arrays import Singles
 from scoring_service.irt.curves import TINY
-from scoring_service.irt.estimates import Estimate, Status, estimate_at
+from scoring_service.irt.estimates import Estimate, estimate_at, estimate_within
 from scoring_service.irt.grid import Grid, crossing, scan
 from scoring_service.irt.patterns import (
     Pattern,
@@ -157,5 +157,4 @@ def maximize(objective: Objective, grids: Grids, sums: Singles) -> Estimate:
                     best = peak
                 top = max(top, height)
         turn = _next_turn(grid, slopes, turn)
-    status = Status.AT_UPPER_BOUND if best == grid.high else Status.OK
-    return Estimate(best, (Status.AT_LOWER_BOUND if best == grid.low else status).value, math.nan)
+    return estimate_within(best, (grid.low, grid.high))

@@ -18,7 +18,10 @@ from pathlib import Path
 from scoring_service.files import replacing
 
 # The parts of the package that may hold kernels, or what kernels use.
-SOURCES = ("arrays", "draws", "kernels", "irt", "programs", "engine", "records", "scoring", "cat")
+SOURCES = (
+    *("arrays", "draws", "kernels", "irt", "programs"),
+    *("methods", "engine", "records", "scoring", "cat"),
+)
 MOST_FOLDERS = 10
 CHECKSUM_BYTES = 32
 

@@ -11,6 +11,7 @@ from scoring_service.arrays import Bools, FrozenArrays, Ints
 from scoring_service.errors import Fault, quoted, suggestion
 from scoring_service.programs.conditions import Cell, Term, parse_condition
 from scoring_service.programs.items import ItemFile, cells_of, content
+from scoring_service.programs.shares import NO_SHARE, as_percentage, max_at, min_at, read_share
 from scoring_service.tabular import Row, Table, open_table
 from scoring_service.tabular.reading import EMPTY, column_name
 
@@ -23,6 +24,11 @@ LIGHTEST, HEAVIEST = 0.01, 100
 
 @dataclass(frozen=True, eq=False)
 class Constraint(FrozenArrays):
+    """Where a bound is a share, `low` is its count in the shortest test and `high` in the longest.
+
+    So those two hold at every length, and in a test of fixed length they say all that there is.
+    """
+
     name: str
     place: str  # its file and row
     counts: str
@@ -31,6 +37,28 @@ class Constraint(FrozenArrays):
     high: float  # infinite where there is no max
     weight: float
     members: Bools  # (n_items,) where it counts items, otherwise (n_stimuli,)
+    low_share: float = NO_SHARE
+    high_share: float = NO_SHARE
+
+    @property
+    def has_share(self) -> bool:
+        return self.low_share != NO_SHARE or self.high_share != NO_SHARE
+
+    def bounds_at(self, length: int) -> tuple[float, float]:
+        """The min and the max, as counts, in a test of this length."""
+        return (
+            min_at.plain(self.low, self.low_share, length),
+            max_at.plain(self.high, self.high_share, length),
+        )
+
+    @property
+    def declared_bounds(self) -> tuple[int | str, float | str | None]:
+        """The min and the max, each a count or a percentage. No max is None."""
+        high = None if math.isinf(self.high) else self.high
+        return (
+            self.low if self.low_share == NO_SHARE else as_percentage(self.low_share),
+            high if self.high_share == NO_SHARE else as_percentage(self.high_share),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +83,7 @@ class Blueprint:
             constraint.name: [
                 constraint.counts,
                 [list(vars(term).values()) for term in constraint.terms],
-                constraint.low,
-                None if math.isinf(constraint.high) else constraint.high,
+                *constraint.declared_bounds,
                 constraint.weight,
             ]
             for constraint in self.constraints
@@ -64,7 +91,10 @@ class Blueprint:
         return {"constraints": constraints, "stimuli": self.stimulus_cells}
 
 
-def read_blueprint(folder: Path, pool: ItemFile, faults: list[Fault]) -> Blueprint:
+def read_blueprint(
+    folder: Path, pool: ItemFile, length: tuple[int, int] | None, faults: list[Fault]
+) -> Blueprint:
+    """`length` is the program's least and most, unless it could not be read."""
     stimuli, blocks = _grouping(pool, "stimulus"), _grouping(pool, "block")
     overlap: dict[str, list[int]] = {}
     block_of: dict[int, int] = {}
@@ -92,7 +122,8 @@ def read_blueprint(folder: Path, pool: ItemFile, faults: list[Fault]) -> Bluepri
     if (folder / "constraints.csv").exists():
         table = open_table(folder / "constraints.csv", ["constraint"])
         of_items = (item_rows, list(dict.fromkeys([*pool.columns, *stimulus_columns])))
-        constraints = _read_constraints(table, of_items, (stimulus_rows, stimulus_columns), faults)
+        of_stimuli = (stimulus_rows, stimulus_columns)
+        constraints = _read_constraints(table, of_items, of_stimuli, length, faults)
     ordered = tuple(constraints[name] for name in sorted(constraints))
     return Blueprint(ordered, stimuli, blocks, dict(sorted(overlap.items())), described)
 
@@ -128,7 +159,11 @@ Counted = tuple[list[dict[str, Cell]], list[str]]  # the things to count, and th
 
 
 def _read_constraints(
-    table: Table, items: Counted, stimuli: Counted, faults: list[Fault]
+    table: Table,
+    items: Counted,
+    stimuli: Counted,
+    length: tuple[int, int] | None,
+    faults: list[Fault],
 ) -> dict[str, Constraint]:
     for column in table.columns:
         if column not in COLUMNS and column.removesuffix("s") not in OWN_COLUMNS:
@@ -141,7 +176,7 @@ def _read_constraints(
             faults.append(Fault(table.name, f"Has over {MOST_CONSTRAINTS:,} rows. Keep fewer."))
             break
         n_faults = len(faults)
-        constraint = _read_constraint(table, row, items, stimuli, faults)
+        constraint = _read_constraint(table, row, items, stimuli, length, faults)
         if not constraint.name or constraint.name in constraints:
             problem = "Is empty or repeated. Give each constraint a name of its own."
             faults.append(Fault(table.place(row, "constraint"), problem))
@@ -151,7 +186,12 @@ def _read_constraints(
 
 
 def _read_constraint(
-    table: Table, row: Row, items: Counted, stimuli: Counted, faults: list[Fault]
+    table: Table,
+    row: Row,
+    items: Counted,
+    stimuli: Counted,
+    length: tuple[int, int] | None,
+    faults: list[Fault],
 ) -> Constraint:
     cells = dict(zip(table.columns, row.cells, strict=True))
 
@@ -159,17 +199,21 @@ def _read_constraint(
         faults.append(Fault(table.place(row, column), message))
 
     numbers = {"min": 0.0, "max": math.inf, "weight": 1.0}
-    for column in numbers:
+    shares = {"min": NO_SHARE, "max": NO_SHARE}
+    for column in (column for column in numbers if cells.get(column, "") not in EMPTY):
         try:
-            if cells.get(column, "") not in EMPTY:
-                numbers[column] = value = table.number(cells[column])
-                if column != "weight" and not (0 <= value <= 10**6 and value.is_integer()):
-                    fault(column, f"{value:g} is not a count. Enter a whole number from 0.")
+            if column in shares:
+                numbers[column], shares[column] = _bound(table, cells[column], numbers[column])
+            else:
+                numbers[column] = table.number(cells[column])
         except ValueError as error:
             fault(column, str(error))
     low, high, weight = numbers.values()
     if low > high:
         fault("max", f"{high:g} is below the min, {low:g}. Swap them.")
+    if length:
+        low = min_at.plain(low, shares["min"], length[0])
+        high = max_at.plain(high, shares["max"], length[1])
     if not LIGHTEST <= weight <= HEAVIEST:
         fault("weight", f"{weight:g} is out of range. Use {LIGHTEST} to {HEAVIEST}.")
     counts = column_name(cells.get("counts", "")) or ITEMS
@@ -187,5 +231,34 @@ def _read_constraint(
     if not members.any():
         kind = "item" if things is items[0] else "stimulus"
         fault("where", f"Fits no {kind} in the pool. Correct it, or delete the row.")
-    name = cells["constraint"]
-    return Constraint(name, table.place(row), counts, terms, int(low), high, weight, members)
+    name, place = cells["constraint"], table.place(row)
+    constraint = Constraint(
+        name, place, counts, terms, int(low), high, weight, members, shares["min"], shares["max"]
+    )
+    if constraint.has_share and length and (problem := _problem_of_share(constraint, *length)):
+        fault("min" if constraint.high_share == NO_SHARE else "max", problem)
+    return constraint
+
+
+def _bound(table: Table, cell: str, unbounded: float) -> tuple[float, float]:
+    """A min or a max: its count and NO_SHARE, or else `unbounded` and its share."""
+    if (share := read_share(cell, table.number)) != NO_SHARE:
+        return unbounded, share
+    count = table.number(cell)
+    if not (0 <= count <= 10**6 and count.is_integer()):
+        remedy = "Enter a whole number from 0, or a share such as 15%."
+        raise ValueError(f"{count:g} is not a count. {remedy}")
+    return count, NO_SHARE
+
+
+def _problem_of_share(constraint: Constraint, least: int, most: int) -> str | None:
+    if constraint.counts != ITEMS:
+        return f"A share is of the test's items, and this row counts {constraint.counts}. Enter a count."
+    for length in range(least, most + 1):
+        low, high = constraint.bounds_at(length)
+        if low > high:
+            return (
+                f"In a test of {length} items, this asks for at least {low:g} and at most {high:g}. "
+                "Give a wider range, with the min below the max."
+            )
+    return None

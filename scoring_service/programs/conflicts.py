@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scoring_service.errors import Fault, quoted, suggestion
+from scoring_service.irt.pool import Pool
 from scoring_service.programs.conditions import items_where
 from scoring_service.programs.items import ItemFile, ItemStatus
 from scoring_service.programs.rules import (
@@ -11,6 +12,7 @@ from scoring_service.programs.rules import (
     EAP_SUM,
     EQUATINGS,
     FORMULA,
+    LAST_ESTIMATES,
     MAP,
     MLE,
     WLE,
@@ -19,6 +21,7 @@ from scoring_service.programs.rules import (
     ScaleRules,
     ScoringRules,
 )
+from scoring_service.programs.scale import Scale
 from scoring_service.schemas import key_place
 from scoring_service.tabular.reading import column_name
 
@@ -30,36 +33,69 @@ Found = Iterator[tuple[str, str]]  # a key of program.toml, and what is wrong wi
 
 
 def conflicts(
-    folder: Path, rules: ProgramRules, pool: ItemFile | None, reference: ItemFile | None
+    folder: Path,
+    rules: ProgramRules,
+    pool: ItemFile | None,
+    reference: ItemFile | None,
+    scale: Scale | None,
 ) -> list[Fault]:
     """Of the rules that were read without fault."""
-    found = list(_stopping(rules))
+    found: list[tuple[str, str]] = []
+    if rules.scoring:
+        found += [*_out_of_time(rules, rules.scoring, scale), *_extremes(rules.scoring, pool)]
     if pool:
         found += _with_pool(rules, pool, {path.stem.casefold() for path in folder.glob("models/*")})
     faults = []
     if (scoring := rules.scoring) and rules.scale and rules.subscores:
         methods = {scoring.method, *scoring.also, rules.subscores.method or scoring.method}
-        found += _with_method(scoring, methods, rules.length)
+        with_interim = methods | {(rules.cat or CatRules()).interim or scoring.method}
+        found += _with_method(scoring, with_interim, rules.length)
         if rules.scale.slope is not None:
             found += _with_line(folder, rules.scale, scoring, methods)
         elif not (folder / "reference.csv").exists():
             message = "Is missing. Add the reference test, or declare [scale] slope and intercept."
             faults.append(Fault(str(folder / "reference.csv"), message))
-        for file in filter(None, [pool, reference] if FORMULA in methods else []):
+        for file in filter(None, [pool, reference] if FORMULA in with_interim else []):
             faults += _without_options(file)
     return [Fault(key_place(folder / "program.toml", key), text) for key, text in found] + faults
 
 
-def _stopping(rules: ProgramRules) -> Found:
-    cat = rules.cat or CatRules()
-    is_fixed = rules.length and rules.length[0] == rules.length[1]
-    for key, value in [("se", cat.stop_at_se), ("confidence", cat.stop_at_confidence)]:
-        if value and is_fixed:
-            problem = "Cannot stop a test of fixed length. Write length = [least, most]."
-            yield f"cat.stop_at_{key}", problem
-    lacks_cut = rules.levels is not None and all(level.start is None for level in rules.levels)
-    if cat.stop_at_confidence and lacks_cut:
-        yield "cat.stop_at_confidence", "Needs a cut to be confident about. Add [[levels]]."
+def _out_of_time(rules: ProgramRules, scoring: ScoringRules, scale: Scale | None) -> Found:
+    if (scoring.out_of_time == LAST_ESTIMATES) != (scoring.last_estimates is not None):
+        problem = f'Goes with out_of_time = "{LAST_ESTIMATES}". Declare both, or neither.'
+        yield "scoring.last_estimates", problem
+    elif rules.length and (scoring.last_estimates or 0) > rules.length[0]:
+        yield "scoring.last_estimates", "Is more than the least length. Lower it."
+    if not scoring.out_of_time or rules.levels is None:
+        return
+    starts = [level.start for level in rules.levels]
+    if len(starts) < 2 or starts[0] is not None:
+        remedy = "Declare a first level without 'from', such as Fail, and a level above it."
+        yield "scoring.out_of_time", f"Needs a level for those who fail. {remedy}"
+    elif scale and scale.lowest >= scale.scaling.cuts[1]:
+        yield (
+            "scoring.out_of_time",
+            "Could fail nobody, since the lowest score passes. Raise the cut.",
+        )
+    elif scoring.out_of_time == LAST_ESTIMATES and len(starts) > 2:
+        yield "scoring.out_of_time", f"{LAST_ESTIMATES} needs a single cut. Keep two levels."
+
+
+def _extremes(scoring: ScoringRules, pool: ItemFile | None) -> Found:
+    if scoring.extremes in ("half_point", "fraction") and scoring.method != MLE:
+        problem = f"{scoring.extremes} applies to mle, not to {scoring.method}."
+        yield "scoring.extremes", f"{problem} Remove it."
+    if scoring.extremes != "fraction":
+        if scoring.extreme_fraction is not None:
+            yield (
+                "scoring.extreme_fraction",
+                'Never applies. Set extremes = "fraction", or remove it.',
+            )
+    elif pool and not Pool([item.curve for item in pool.items]).raw_is_sufficient:
+        problem = (
+            "fraction moves the raw score, which decides the MLE only in a pool of Rasch type."
+        )
+        yield "scoring.extremes", f"{problem} Use half_point."
 
 
 def _with_pool(rules: ProgramRules, pool: ItemFile, models: set[str]) -> Found:
@@ -96,8 +132,6 @@ def _with_method(scoring: ScoringRules, methods: set[str], length: tuple[int, in
         yield "scoring.prior.points", "Applies to eap and eap_sum alone. Use one, or remove it."
     if EAP_SUM in methods and length and length[1] > LONGEST_SUMMED:
         yield "length", f"eap_sum takes at most {LONGEST_SUMMED} items. Use eap."
-    if scoring.extremes == "half_point" and method != MLE:
-        yield "scoring.extremes", f"half_point applies to mle, not to {method}. Remove it."
     for key in ("se_items", "se_at", "largest_se"):
         if getattr(scoring, key) != getattr(ScoringRules, key) and method not in (MLE, WLE, MAP):
             yield f"scoring.{key}", f"Applies to mle, wle and map, not to {method}. Remove it."
@@ -120,6 +154,8 @@ def _with_line(folder: Path, scale: ScaleRules, scoring: ScoringRules, methods: 
     needs = {"lowest": "", "highest": ""}
     if scoring.unfinished == "lowest_score":
         needs["lowest"] = "The rule for unfinished tests gives this score."
+    if scoring.out_of_time:
+        needs["lowest"] = "The rule for running out of time gives this score to a short test."
     if scoring.extremes == "scale_ends":
         needs = dict.fromkeys(needs, "The rule for extremes gives this score.")
     if scoring.method in EQUATINGS:

@@ -10,6 +10,7 @@ from scoring_service.arrays import Floats
 from scoring_service.errors import Fault, InputError, ProgramError, nearest
 from scoring_service.programs.blueprint import read_blueprint
 from scoring_service.programs.conflicts import conflicts
+from scoring_service.programs.design_conflicts import design_conflicts
 from scoring_service.programs.digest import digest, item_rows
 from scoring_service.programs.exposure import Exposure, read_exposure
 from scoring_service.programs.items import ItemFile, check_same_models, read_items
@@ -73,7 +74,7 @@ def load_program(
     blueprint = exposure = None
     if pool:
         with _collecting(faults):
-            blueprint = read_blueprint(folder, pool, faults)
+            blueprint = read_blueprint(folder, pool, rules.length, faults)
             elements = [("item", item.id) for item in pool.items]
             elements += [("stimulus", name) for name in blueprint.stimuli.names]
             exposure = Exposure.uncontrolled(elements)
@@ -81,7 +82,8 @@ def load_program(
                 exposure = read_exposure(folder / "exposure.csv", elements, faults)
     models = read_models(folder, pool, faults) if pool else {}
     presentation = build_presentation(rules, toml, faults)
-    faults += conflicts(folder, rules, pool, reference)
+    faults += conflicts(folder, rules, pool, reference, scale)
+    faults += design_conflicts(folder, rules, pool, blueprint)
     if pool and not is_kept:
         faults += likely_mistakes([pool, *filter(None, [reference])], blueprint)
     if faults or not (pool and scale and blueprint and exposure):

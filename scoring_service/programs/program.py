@@ -99,7 +99,9 @@ class Program(FrozenArrays):
 
     @property
     def has_stopping_rule(self) -> bool:
-        return bool(self.cat.stop_at_se or self.cat.stop_at_confidence)
+        return bool(
+            self.cat.stop_at_se or self.cat.stop_at_se_change or self.cat.stop_at_confidence
+        )
 
     @cached_property
     def is_fixed_form(self) -> bool:

@@ -31,7 +31,11 @@ EQUATINGS = (EQUATED, FORMULA)
 WITH_PRIOR = (MAP, EAP, EAP_SUM)
 UNFINISHED = ("refused", "wrong_on_easiest", "wrong_on_average", "as_answered", "lowest_score")
 WEIGHTED_DEVIATIONS = "weighted_deviations"
+POSTERIOR_WEIGHTED = "posterior_weighted_information"
+EXTREMES = ("estimated", "scale_ends", "half_point", "fraction")
+FINAL_ESTIMATE, LAST_ESTIMATES = "final_estimate", "last_estimates"
 LONGEST_TEST = 2000
+MOST_PRETEST_ITEMS = 500
 WIDEST_THETA = 50
 MOST_LANGUAGES = 50
 PLURAL_FORMS = ("zero", "one", "two", "few", "many", "other")  # as Unicode's CLDR names them
@@ -148,7 +152,10 @@ class ScoringRules:
     omitted: Annotated[str, Choice("wrong", "ignored")] = "wrong"
     not_reached: Annotated[str, Choice("wrong", "ignored")] = "wrong"
     unfinished: Annotated[str, Choice(*UNFINISHED)] = "refused"
-    extremes: Annotated[str, Choice("estimated", "scale_ends", "half_point")] = "estimated"
+    extremes: Annotated[str, Choice(*EXTREMES)] = "estimated"
+    extreme_fraction: Annotated[float | None, Number(0.01, 0.5)] = None
+    out_of_time: Annotated[str | None, Choice(FINAL_ESTIMATE, LAST_ESTIMATES)] = None
+    last_estimates: Annotated[int | None, Count(2, LONGEST_TEST)] = None
     least_answered: Annotated[int, Count(1, LONGEST_TEST)] = 0
     least_answered_where: Annotated[
         tuple[tuple[str, int], ...], Pairs(values=Count(1, LONGEST_TEST))
@@ -180,7 +187,11 @@ class CatRules:
         Several(Number(-WIDEST_THETA, WIDEST_THETA), validate=validate.Length(2, 50)),
     ] = ()
     stop_at_se: Annotated[float | None, Number(0.01, 10)] = None
+    stop_at_se_change: Annotated[float | None, Number(0.0001, 1)] = None
     stop_at_confidence: Annotated[float | None, Number(0.5, 0.9999)] = None
+    interim: Annotated[str | None, Choice(*METHODS)] = None
+    criterion: Annotated[str, Choice("information", POSTERIOR_WEIGHTED)] = "information"
+    pretest_items: Annotated[int, Count(0, MOST_PRETEST_ITEMS)] = 0
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,10 @@ from scoring_service.programs.items import ItemStatus
 from scoring_service.records.flags import Flag
 from scoring_service.records.responses import Code
 
+# The finished length of a test that falls under `out_of_time`. It needs no further items, so no
+# rule for unfinished tests applies to it.
+OUT_OF_TIME = 0
+
 
 class Counted(NamedTuple):
     # (n_tests, longest) responses of the pool, in the order given, with the blank for one that

@@ -21,12 +21,19 @@ class Flag(IntFlag):
     ALL_WRONG_LOWEST = 8192
     EXTREME_HALF_POINT = 16384
     UNSOLVED = 32768  # The score of record has that status.
+    EXTREME_FRACTION = 2**16
+    OUT_OF_TIME_FINAL_ESTIMATE = 2**17
+    OUT_OF_TIME_LAST_ESTIMATES = 2**18  # That rule agreed with the final estimate.
+    OUT_OF_TIME_EARLIER_BELOW_CUT = 2**19  # It failed a test whose final estimate would pass.
+    OUT_OF_TIME_TOO_SHORT = 2**20
 
 
 KEPT_HIGHER = "kept_higher"  # Set by rescoring, where that gave less than the earlier score.
 # Under these a rule sets the score, and the responses do not: no table holds.
-BY_RULE = (Flag.UNFINISHED_LOWEST_SCORE | Flag.TOO_FEW_ANSWERED).value
+GIVES_LOWEST = (Flag.UNFINISHED_LOWEST_SCORE | Flag.OUT_OF_TIME_TOO_SHORT).value
+BY_RULE = GIVES_LOWEST | (Flag.TOO_FEW_ANSWERED | Flag.OUT_OF_TIME_EARLIER_BELOW_CUT).value
 UNFINISHED = sum(flag.value for flag in Flag if str(flag.name).startswith("UNFINISHED"))
+WITHOUT_SUBSCORES = UNFINISHED | GIVES_LOWEST | Flag.TOO_FEW_ANSWERED.value
 
 
 @cache

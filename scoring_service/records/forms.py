@@ -40,6 +40,7 @@ def form_faults(
     codes: list[int],
     seeds: Iterable[int | None],
     is_whole: bool = True,
+    may_be_short: bool = False,
 ) -> list[Fault]:
     """Of one test. An item model may come again with another of the `seeds`.
 
@@ -54,7 +55,7 @@ def form_faults(
         ]
     test = np.array([instances, codes], dtype=np.intp)
     flaws, first_place = _flaws(program, test[:1], test[1:])
-    if not (flaw := flaws.item()):
+    if not (flaw := flaws.item() & ~(_Flaw.TOO_SHORT.value * may_be_short)):
         return []
     if flaw & _Flaw.REPEAT:
         return [

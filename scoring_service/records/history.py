@@ -8,6 +8,7 @@ from scoring_service.arrays import Bools, Ints
 from scoring_service.draws import Words
 from scoring_service.engine.engine import Decisions, Recorded, engine_of
 from scoring_service.engine.stopping import Stop
+from scoring_service.methods.scorer import needs_answered
 from scoring_service.programs import Program
 from scoring_service.records.counting import apply_response_rules
 from scoring_service.records.responses import Code
@@ -29,13 +30,23 @@ class History(NamedTuple):
         return (at_end["step"] > self.program.length[0]) & (at_end["stop"] == Stop.GOING.value)
 
 
-def history_of(program: Program, items: Ints, codes: Ints, seeds: Words | None = None) -> History:
+def history_of(
+    program: Program,
+    items: Ints,
+    codes: Ints,
+    seeds: Words | None = None,
+    excluded: Ints | None = None,
+) -> History:
     """From valid responses, as `apply_response_rules` takes them. Without seeds, each is zero."""
     is_empty = items < 0
     if np.count_nonzero(is_empty[:, :-1] > is_empty[:, 1:]):  # An item follows an empty place.
         order = np.argsort(is_empty, axis=1, kind="stable")
         items, codes = np.take_along_axis(items, order, 1), np.take_along_axis(codes, order, 1)
     any_length = np.zeros(len(items), np.intp)  # so that nothing stands in for missing items
-    responses = apply_response_rules(program, items, codes, any_length).responses
+    responses = answered = apply_response_rules(program, items, codes, any_length).responses
+    if program.cat.interim and needs_answered(program):
+        answered = apply_response_rules(program, items, codes, any_length, answered_only=True)[0]
     seeds = np.zeros(len(items), dtype=np.uint64) if seeds is None else seeds
-    return History(program, Recorded(seeds, items, responses, codes == Code.PRETEST.value))
+    excluded = np.empty((len(items), 0), np.intp) if excluded is None else excluded
+    is_pretest = codes == Code.PRETEST.value
+    return History(program, Recorded(seeds, excluded, items, responses, answered, is_pretest))

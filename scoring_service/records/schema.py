@@ -12,6 +12,7 @@ from scoring_service.schemas import Quick, Schema, Text, one_of, required
 
 STATUSES = ("answered", "omitted", "not_reached", "pretest", "voided")
 MOST_RESPONSES = 5000
+MOST_EXCLUDED = 5000
 LARGEST_SEED = 2**63 - 1
 DEEPEST_META = 32
 LONGEST_ID = 128
@@ -117,6 +118,22 @@ class Responses(Quick, fields.List[Any]):
         return list(value)
 
 
+class ItemIds(Quick, fields.List[Any]):
+    """A set of ids, kept in order and each once. An empty one is the same as none."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(Identifier(), **options)
+
+    def _deserialize(
+        self, value: Any, attr: str | None, data: Mapping[str, Any] | None, **_: Any
+    ) -> Any:
+        if not isinstance(value, list | tuple):
+            raise ValidationError('Must be a list of ids, as in ["V012", "V240"].')
+        if len(value) > MOST_EXCLUDED:
+            raise ValidationError(f"Has {len(value):,} entries. Send at most {MOST_EXCLUDED:,}.")
+        return sorted(set(super()._deserialize(value, attr, data))) or None
+
+
 class CandidateSchema(Schema):
     id = Identifier(allow_none=True)
     name = Text(LONGEST_NAME, allow_none=True)
@@ -145,6 +162,13 @@ class RecordSchema(Schema):
         allow_none=True,
         validate=one_of("time"),
         metadata={"description": "For a test that the clock stopped."},
+    )
+    exclude = ItemIds(  # type: ignore[assignment]  # marshmallow keeps fields apart from its options.
+        allow_none=True,
+        metadata={
+            "maxItems": MOST_EXCLUDED,
+            "description": "Items that the engine must not give, such as an earlier attempt's.",
+        },
     )
     language = Text(
         LONGEST_LANGUAGE,

@@ -11,9 +11,10 @@ from marshmallow import ValidationError
 from scoring_service.arrays import Ints
 from scoring_service.errors import Fault, RecordError, flatten, quoted, suggestion
 from scoring_service.programs import Catalog, Program
+from scoring_service.records.counting import OUT_OF_TIME
 from scoring_service.records.forms import form_faults
 from scoring_service.records.history import History, history_of
-from scoring_service.records.responses import Code, check_responses, pointer_part
+from scoring_service.records.responses import MOST_FAULTS, Code, check_responses, pointer_part
 from scoring_service.records.schema import RecordSchema
 
 STOPS_EARLY = (
@@ -43,12 +44,20 @@ class Record:
     @property
     def finished_length(self) -> int:
         """How many items the test needs. One that stopped early might have gone on to the most."""
+        if self.program.scoring.out_of_time and self.ended:
+            return OUT_OF_TIME
         least, most = self.program.length
         return most if self.stops_early else least
 
     @property
     def ended(self) -> str | None:
         return self.fields.get("ended")
+
+    @property
+    def excluded(self) -> list[int]:
+        """The rows of the pool that the engine must not give."""
+        rows = self.program.item_index
+        return [rows[item] for item in self.fields.get("exclude") or () if item in rows]
 
     @property
     def language(self) -> str | None:
@@ -114,7 +123,10 @@ def check_record(
     seeds = (
         responses[place].get("seed") if item >= 0 else None for place, item in enumerate(items)
     )
-    faults += form_faults(program, items, scores, seeds, is_whole=finished and not faults)
+    is_out_of_time = bool(program.scoring.out_of_time and fields.get("ended"))
+    faults += form_faults(program, items, scores, seeds, finished and not faults, is_out_of_time)
+    if fields.get("exclude"):
+        faults += _unknown_exclusions(fields["exclude"], program, programs)
     if faults:
         raise RecordError(*faults)
     record = Record(program, fields["id"], items, scores, fields)
@@ -135,15 +147,39 @@ def versions_of(programs: Mapping[str, Program], program_id: str) -> dict[str, P
 def history_of_records(records: Sequence[Record]) -> History:
     """Of records of one program."""
     seeds = np.array([record.seed or 0 for record in records], dtype=np.uint64)
-    return history_of(records[0].program, *as_arrays(records), seeds)
+    excluded = None
+    if any(record.fields.get("exclude") for record in records):
+        excluded = _padded([record.excluded for record in records], -1)
+    return history_of(records[0].program, *as_arrays(records), seeds, excluded)
 
 
 def as_arrays(records: Sequence[Record]) -> tuple[Ints, Ints]:
     """Items padded with -1 and scores padded with 0, both (n_records, length)."""
-    longest = max([len(record.items) for record in records])
-    items = [record.items + [-1] * (longest - len(record.items)) for record in records]
-    scores = [record.scores + [0] * (longest - len(record.scores)) for record in records]
-    return np.array(items, np.intp), np.array(scores, np.intp)
+    items, scores = [record.items for record in records], [record.scores for record in records]
+    return _padded(items, -1), _padded(scores, 0)
+
+
+def _padded(rows: list[list[int]], filler: int) -> Ints:
+    longest = max(map(len, rows))
+    return np.array([row + [filler] * (longest - len(row)) for row in rows], np.intp)
+
+
+def _unknown_exclusions(
+    item_ids: list[str], program: Program, programs: Mapping[str, Program]
+) -> list[Fault]:
+    """A misspelled id would exclude nothing. One that only another version has is no mistake."""
+    faults = []
+    for item_id in (item_id for item_id in item_ids if item_id not in program.item_index):
+        if not any(
+            item_id in kept.item_index for kept in versions_of(programs, program.id).values()
+        ):
+            alike = program.item_spellings.get(item_id.strip().casefold())
+            remedy = f"Did you mean {alike!r}?" if alike else "Correct the id, or leave it out."
+            problem = (
+                f"Item {quoted(item_id)} is in no pool of {quoted(program.id)} that is at hand."
+            )
+            faults.append(Fault("/exclude", f"{problem} {remedy}"))
+    return faults[:MOST_FAULTS]
 
 
 def _stops_early(

@@ -177,7 +177,7 @@ class Report:
             return self.say("band", low=low, high=high) if low != high else self.say("band_single")
         status = self.facts.status
         if status in NOT_MEASURED:
-            return self.say(f"flag_{self._rule}")
+            return self.say(f"flag_{self._rule}", number=self.facts.last_estimates)
         if status in AT_BOUND:
             return self.say("no_band_at_bound")
         return self.say(f"no_band_{status}" if status in ("perfect", "below_chance") else "no_band")
@@ -191,7 +191,8 @@ class Report:
         """Each rule that touched the score, in words, unless the steps name it."""
         in_steps = LIMITS + BY_RULE if self.shows_score else ()
         flags = [f"flag_{flag}" for flag in self.facts.flags if flag not in in_steps]
-        return list(map(self.say, [f"ended_{self.facts.ended}"] * bool(self.facts.ended) + flags))
+        phrases = [f"ended_{self.facts.ended}"] * bool(self.facts.ended) + flags
+        return [self.say(phrase, number=self.facts.last_estimates) for phrase in phrases]
 
     @cached_property
     def rows(self) -> list[Row]:

@@ -17,6 +17,7 @@ LIMITS = ("raised_to_lowest", "lowered_to_highest")
 # Under each of these flags, the result does not follow from the count.
 BY_RULE = (
     *("too_few_answered", "unsolved", "unfinished_lowest_score"),
+    *("out_of_time_too_short", "out_of_time_earlier_below_cut"),
     *("all_right_highest", "all_wrong_lowest"),
 )
 TIMES, DIVIDED_BY, ELLIPSIS = "\u00d7", "\u00f7", "\u2026"
@@ -48,7 +49,8 @@ class Explanation:
     def steps(self) -> list[Step]:
         if rule := rule_of(self._facts):
             outcome = "score_by_rule" if self._score else "no_score_given"
-            text = self._sentences(f"flag_{rule}", outcome, scaled=self._score)
+            number = self._facts.last_estimates
+            text = self._sentences(f"flag_{rule}", outcome, scaled=self._score, number=number)
             return [self._counting(), Step(self._say("step_rule"), text)]
         calculation = hand_calculation_of(self._facts)
         return [self._counting(), self._adjusting(calculation), self._scaling(calculation)]

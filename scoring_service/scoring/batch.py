@@ -12,9 +12,17 @@ from scoring_service.irt.fit import person_fit
 from scoring_service.irt.patterns import pattern_of
 from scoring_service.irt.pool import Responses
 from scoring_service.kernels import inline_kernel, kernel
+from scoring_service.methods.scorer import Method, Scorer, Slot, Workspace, scorer_of, workspace_for
+from scoring_service.methods.theta import (
+    Test,
+    formula_score,
+    is_equated,
+    is_extreme,
+    theta_and_se,
+)
 from scoring_service.programs import Program
 from scoring_service.programs.scale import n_reached, rounded
-from scoring_service.records.flags import BY_RULE, Flag
+from scoring_service.records.flags import BY_RULE, GIVES_LOWEST, Flag
 from scoring_service.scoring.conversions import band, equated_band, fill_table
 from scoring_service.scoring.measures import (
     Measure,
@@ -22,14 +30,6 @@ from scoring_service.scoring.measures import (
     reported_unrounded,
     shown,
 )
-from scoring_service.scoring.methods import (
-    Test,
-    formula_score,
-    is_equated,
-    is_extreme,
-    theta_and_se,
-)
-from scoring_service.scoring.scorer import Method, Scorer, Slot, Workspace, scorer_of, workspace_for
 
 
 class Summary(Protocol):
@@ -181,9 +181,12 @@ def _report(scorer: Scorer, summary: Summary, status: int, unrounded: float) -> 
         summary.flags |= Flag.UNSOLVED.value
     elif summary.flags & Flag.TOO_FEW_ANSWERED.value:
         summary.reported_scaled = rules.score_if_too_few
-    elif summary.flags & Flag.UNFINISHED_LOWEST_SCORE.value:
+    elif summary.flags & GIVES_LOWEST:
         summary.reported_scaled = scaling.lowest
         summary.reported_level = n_reached(scaling.cuts, scaling.lowest)
+    elif summary.flags & Flag.OUT_OF_TIME_EARLIER_BELOW_CUT.value:
+        summary.reported_scaled = shown(scorer, scaling.cuts[-1] - scaling.round_to)
+        summary.reported_level = n_reached(scaling.cuts, summary.reported_scaled)
     elif status != Status.NOT_SCORED:
         summary.unrounded = reported_unrounded(scorer, unrounded, raw, summary.max_score)
         summary.reported_scaled = shown(scorer, summary.unrounded)
@@ -194,5 +197,7 @@ def _report(scorer: Scorer, summary: Summary, status: int, unrounded: float) -> 
             summary.flags |= Flag.LOWERED_TO_HIGHEST.value
         if rules.half_point and is_extreme(raw, summary.max_score):
             summary.flags |= Flag.EXTREME_HALF_POINT.value
+        if rules.extreme_fraction and is_extreme(raw, summary.max_score):
+            summary.flags |= Flag.EXTREME_FRACTION.value
         if rules.extremes_to_ends and is_extreme(raw, summary.max_score):
             summary.flags |= Flag.ALL_RIGHT_HIGHEST.value if raw else Flag.ALL_WRONG_LOWEST.value

@@ -12,13 +12,14 @@ from scoring_service.arrays import Ints, frozen
 from scoring_service.errors import Fault, RecordError, quoted
 from scoring_service.irt.estimates import Status
 from scoring_service.irt.pool import Responses
+from scoring_service.methods.scorer import needs_answered
 from scoring_service.programs import Program
 from scoring_service.programs.rules import FORMULA, MLE
-from scoring_service.records.counting import apply_response_rules
+from scoring_service.records.counting import OUT_OF_TIME, apply_response_rules
 from scoring_service.records.flags import flag_names
 from scoring_service.scoring.batch import Batch, BatchScoring, Wanted
+from scoring_service.scoring.out_of_time import with_rule_for_time
 from scoring_service.scoring.results import Score, Subscore
-from scoring_service.scoring.scorer import needs_answered
 from scoring_service.scoring.standings import STANDINGS
 from scoring_service.scoring.subscores import score_part
 
@@ -55,7 +56,7 @@ def score_columns(
 
     `items` and `codes` are (n_tests, length): rows of the pool with -1 in any place without one,
     and scores or Codes. `finished_lengths` is how many items each test needs, by default the
-    program's least. A column may be a view with a stride.
+    program's least, or OUT_OF_TIME. A column may be a view with a stride.
     """
     scoring = program.derived(ColumnScoring, tuple(methods), bool(band), bool(fit))
     return scoring(items, codes, finished_lengths)[0]
@@ -102,6 +103,9 @@ class ColumnScoring:
         """The columns; and for a record's working, the batch and the responses as counted."""
         program = self._program
         as_given, flags = apply_response_rules(program, items, codes, finished_lengths)
+        if program.scoring.out_of_time and finished_lengths is not None:
+            for row in np.flatnonzero(finished_lengths == OUT_OF_TIME):
+                flags[row] = with_rule_for_time(program, items[row], codes[row], flags[row])
         counted = answered = _sorted(as_given)
         if self._needs_answered:
             answered = _sorted(

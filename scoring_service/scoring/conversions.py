@@ -8,9 +8,8 @@ from scoring_service.irt.estimates import Status
 from scoring_service.irt.patterns import Pattern, pattern_of, raw_moments
 from scoring_service.irt.pool import Responses
 from scoring_service.kernels import inline_kernel, kernel
-from scoring_service.programs.scale import limited
-from scoring_service.scoring.measures import Measure, place_of, reported_unrounded, shown
-from scoring_service.scoring.methods import (
+from scoring_service.methods.scorer import Method, Scorer, Slot, Workspace
+from scoring_service.methods.theta import (
     Test,
     characteristic,
     equated_raw,
@@ -19,7 +18,8 @@ from scoring_service.scoring.methods import (
     theta_and_se,
     to_12_places,
 )
-from scoring_service.scoring.scorer import Method, Scorer, Slot, Workspace
+from scoring_service.programs.scale import limited
+from scoring_service.scoring.measures import Measure, place_of, reported_unrounded, shown
 
 
 @inline_kernel

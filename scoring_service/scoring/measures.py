@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 from scoring_service.irt.estimates import Estimate, Status
 from scoring_service.irt.reference import reference_score
 from scoring_service.kernels import inline_kernel
+from scoring_service.methods.scorer import Method, Scorer
+from scoring_service.methods.theta import is_extreme
 from scoring_service.programs.scale import limited, n_reached, on_line, on_table, rounded
-from scoring_service.scoring.methods import is_extreme
-from scoring_service.scoring.scorer import Method, Scorer
 
 
 class Place(NamedTuple):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scoring_service.arrays import Bools, Ints
 from scoring_service.irt.pool import Responses
 from scoring_service.programs import Program
-from scoring_service.records.flags import BY_RULE, UNFINISHED, Flag
+from scoring_service.records.flags import WITHOUT_SUBSCORES, Flag
 from scoring_service.scoring.batch import BatchScoring, Wanted
 from scoring_service.scoring.measures import Measure
 from scoring_service.scoring.standings import standings_of
@@ -22,7 +22,7 @@ def score_part(
     An unfinished test, or one with none of those items, has no score for the part.
     """
     pool, method = program.pool, program.subscore_method
-    is_withheld = flags & (BY_RULE | UNFINISHED) > 0
+    is_withheld = flags & WITHOUT_SUBSCORES > 0
     counted, answered = (
         np.sort(np.where(chosen[pool.item_of[responses]], responses, pool.blank))
         for responses in (counted, answered)

@@ -14,7 +14,14 @@ from scoring_service.engine.engine import RESPONSE, engine_of
 from scoring_service.irt.tables import draw_scores
 from scoring_service.programs import Program
 from scoring_service.programs.items import ItemStatus
-from scoring_service.programs.rules import EQUATED, FORMULA, MLE, ScoringRules, SubscoreRules
+from scoring_service.programs.rules import (
+    EQUATED,
+    FORMULA,
+    MLE,
+    CatRules,
+    ScoringRules,
+    SubscoreRules,
+)
 from scoring_service.scoring import score_arrays, score_columns
 from scoring_service.scoring.columns import RESPONSES_AT_ONCE
 
@@ -123,6 +130,7 @@ def _estimated_on_reference(program: Program, seeds: Words, theta: Floats) -> Fl
         length=(len(scored), len(scored)),
         scoring=ScoringRules(method=MLE, theta_bounds=program.theta_bounds),
         subscores=SubscoreRules(),
+        cat=CatRules(),
         methods=(MLE,),
     )
     every_item, estimates = np.arange(len(scored)), []

@@ -84,6 +84,18 @@ def test_every_key_flag_and_status_is_described():
     assert [one for one in Status if f"`{one.name.lower()}`" not in integrating] == []
 
 
+def test_every_key_of_the_engine_is_described():
+    keys = rules.schema_of(rules.CatRules)().fields
+
+    assert [key for key in keys if f"`{key}`" not in page("adaptive.md")] == []
+
+
+def test_the_licensure_demo_is_simulated_replayed_and_reported(tmp_path):
+    run_shell(serverless("licensure.md"), tmp_path)
+
+    assert "Your result" in pdf_text((tmp_path / "result.pdf").read_bytes())
+
+
 def test_files_are_scored(tmp_path):
     run_shell(serverless("files.md"), tmp_path)
 

@@ -10,7 +10,6 @@ from scipy import stats
 from scoring_service import ProgramError, demo_tables, load_program, score_arrays
 from scoring_service.cat.calibration import calibrate
 from scoring_service.cat.feasibility import impossibilities
-from scoring_service.cat.next_item import next_item
 from scoring_service.cat.simulation import try_out
 from scoring_service.cat.summary import in_words, summarize
 from scoring_service.draws import bits, keys_of, normal, uniform, uniform_draw
@@ -19,20 +18,14 @@ from scoring_service.engine.selection.parts import is_misfit
 from scoring_service.formats.parameters.imported import Choices, as_csv
 from scoring_service.formats.parameters.testdesign import read_testdesign
 from scoring_service.irt.tables import draw_scores
-from scoring_service.records import check_record
 from scoring_service.scoring import prepare
 from tests.support import slow
-from tests.support.adaptive import ON_THETA, adaptive, pool_of, simulated, values
-from tests.support.programs import published, record_of
+from tests.support.adaptive import ON_THETA, adaptive, ask, pool_of, simulated, values
+from tests.support.programs import published
 
 
 def runs(labels):
     return [(label, len(list(run))) for label, run in itertools.groupby(labels) if label]
-
-
-def ask(program, items=(), scores=(), seed=1):
-    record = record_of(items, scores, seed=seed)
-    return next_item(check_record(record, {program.id: program}, program.id, finished=False))
 
 
 def test_draws_are_splitmix64_and_never_change():

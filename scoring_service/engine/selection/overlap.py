@@ -21,8 +21,10 @@ class Overlap(NamedTuple):
 
 
 class Availability(NamedTuple):
-    is_available: Bools  # by item
-    in_stimulus: Ints  # the items that each has left, counted down only if `touches_stimuli`
+    is_barred: Bools  # by item: it is excluded, has been given, or is the enemy of one that has
+    is_available: Bools  # by item: it is operational, and not barred
+    # The items that each has left. Those given are counted off only if `touches_stimuli`.
+    in_stimulus: Ints
 
 
 def overlap_of(spec: Specification) -> Overlap:
@@ -32,15 +34,24 @@ def overlap_of(spec: Specification) -> Overlap:
 
 
 def new_availability(overlap: Overlap, stimuli: Groups) -> Availability:
-    return Availability(np.empty_like(overlap.is_operational), np.empty_like(stimuli.size))
+    by_item = overlap.is_operational
+    return Availability(np.empty_like(by_item), np.empty_like(by_item), np.empty_like(stimuli.size))
 
 
 @kernel
 def offer_whole_pool(overlap: Overlap, stimuli: Groups, availability: Availability) -> None:
+    availability.is_barred[:] = False
     for item in range(len(overlap.is_operational)):
         availability.is_available[item] = overlap.is_operational[item]
     for stimulus in range(len(stimuli.size)):
         availability.in_stimulus[stimulus] = stimuli.size[stimulus]
+
+
+@inline_kernel
+def exclude(stimuli: Groups, availability: Availability, item: int) -> None:
+    """Take an item out of one test's pool. Its enemies stay, since it is not in this test."""
+    availability.in_stimulus[stimuli.of_item[item]] -= availability.is_available[item]
+    availability.is_barred[item], availability.is_available[item] = True, False
 
 
 @inline_kernel
@@ -57,4 +68,4 @@ def bar_with_enemies(
 def _bar(overlap: Overlap, stimuli: Groups, availability: Availability, item: int) -> None:
     if overlap.touches_stimuli and availability.is_available[item]:
         availability.in_stimulus[stimuli.of_item[item]] -= 1
-    availability.is_available[item] = False
+    availability.is_barred[item], availability.is_available[item] = True, False

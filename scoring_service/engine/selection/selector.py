@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scoring_service.arrays import Bools, Floats, Ints, frozen
 from scoring_service.engine.lists import Indices
 from scoring_service.engine.selection import blocks, stimuli, weighted_deviations
-from scoring_service.engine.selection.information import Information, information_of, nearest_row
+from scoring_service.engine.selection.information import Information, information_of
 from scoring_service.engine.selection.overlap import Availability
 from scoring_service.engine.selection.penalties import Penalties, penalties_of
 from scoring_service.engine.selection.randomesque import next_cheapest, one_of_the_cheapest
@@ -39,6 +39,7 @@ class Selector(NamedTuple):
 class Costs(NamedTuple):
     """Of one test's next step."""
 
+    information: Floats  # by item: room for `information_now`
     by_constraint: Floats  # of one more count
     deviations: Floats  # by element
     outlooks: NDArray[Any]  # by stimulus
@@ -67,6 +68,7 @@ def selector_of(program: Program, spec: Specification) -> Selector:
 def new_costs(content: Content) -> Costs:
     n_items, n_stimuli = len(content.stimuli.of_item), len(content.stimuli.size) - 1
     return Costs(
+        information=np.empty(n_items),
         by_constraint=np.empty(len(content.low)),
         deviations=np.empty(n_items + n_stimuli),
         outlooks=np.empty(n_stimuli + 1, stimuli.OUTLOOK),
@@ -83,16 +85,16 @@ def find_costs(
     tally: Tally,
     availability: Availability,
     refusals: Floats,
-    theta: float,
+    information: Floats,
     costs: Costs,
 ) -> None:
     """Fill in `costs`. `refusals` is what exposure control charges for each element."""
     penalties, n_items = selector.penalties, len(costs.by_item)
-    n_left = max(content.least - tally.position.length, 1)
+    length = tally.position.length
+    horizon = weighted_deviations.Horizon(length, max(content.least, length + 1))
     weighted_deviations.find_deviations(
-        selector.deviations, penalties, tally.counts, n_left, costs.by_constraint, costs.deviations
+        selector.deviations, penalties, tally.counts, horizon, costs.by_constraint, costs.deviations
     )
-    information = selector.information.table[nearest_row(selector.information, theta)]
     weight, is_available = selector.information_weight, availability.is_available
     _set_own_costs(costs.deviations, weight, information, refusals, is_available, costs.by_item)
     if len(costs.by_stimulus) > 1:

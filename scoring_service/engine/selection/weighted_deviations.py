@@ -11,6 +11,10 @@ decide between items, so that is found once for each constraint, and added to it
 
 The published model can trade a constraint away for information. Here a deviation that would be
 certain, since no later item could mend it, ranks above all the projected ones.
+
+Where the length varies, the end of the test is the earliest that it can still have. A min or max
+that is a share grows with the length, and must hold at each later end too. So room is kept for
+the first length whose mins leave none to spare, as in scheduling by the earliest deadline.
 """
 
 from typing import Any, NamedTuple, Protocol
@@ -23,6 +27,7 @@ from scoring_service.engine.lists import Lists, listed, lists_of
 from scoring_service.engine.selection.penalties import Penalties, in_whole_units
 from scoring_service.engine.specification import Specification
 from scoring_service.kernels import inline_kernel, kernel
+from scoring_service.programs.shares import max_at, min_at
 
 WHOLE_TEST = -1  # in place of the constraint that holds a family
 
@@ -32,8 +37,10 @@ class Goal(Protocol):
 
     low: float
     high: float
+    low_share: float  # of the test's length, or NO_SHARE
+    high_share: float
     weight: float
-    share: float  # what it counts, for each operational item of the pool
+    pool_share: float  # what it counts, for each operational item of the pool
     # Whether later items may be counted on to meet its min. Not where all its items have stimuli,
     # since within a stimulus there is little to choose from.
     relies_on_later: bool
@@ -52,6 +59,12 @@ class Deviations(NamedTuple):
     members: Lists  # by constraint: the elements that it counts
     families: NDArray[Any]
     constraints_of: Lists  # by family
+    last_end: int  # the greatest length to look ahead to; 0 where no bound depends on the length
+
+
+class Horizon(NamedTuple):
+    length: int  # of the test so far
+    end: int  # the least length that it can have with one more item
 
 
 def deviations_of(spec: Specification, weighs_constraints: bool) -> Deviations:
@@ -63,6 +76,7 @@ def deviations_of(spec: Specification, weighs_constraints: bool) -> Deviations:
         spec.members,
         frozen(np.array(rows, row_type(Family))),
         lists_of([constraints for _, constraints in families]),
+        spec.most if spec.has_shares else 0,
     )
 
 
@@ -74,9 +88,10 @@ def _goals_of(spec: Specification) -> list[tuple[float, ...]]:
             counted, relies_on_later = spec.serves[index], spec.serves[index, is_discrete].any()
         else:
             counted, relies_on_later = constraint.members & has_items, True
-        share = int(counted.sum()) / max(spec.n_operational, 1)
-        bounds = constraint.low, constraint.high, constraint.weight
-        goals.append((*bounds, share, relies_on_later, spec.items_per_count[index]))
+        pool_share = int(counted.sum()) / max(spec.n_operational, 1)
+        bounds = constraint.low, constraint.high, constraint.low_share, constraint.high_share
+        per_count = spec.items_per_count[index]
+        goals.append((*bounds, constraint.weight, pool_share, relies_on_later, per_count))
     return goals
 
 
@@ -97,18 +112,18 @@ def find_deviations(
     deviations: Deviations,
     penalties: Penalties,
     counts: Ints,
-    n_left: int,
+    horizon: Horizon,
     by_constraint: Floats,
     by_element: Floats,
 ) -> None:
     """Fill in what one more count costs each constraint, and so what each element costs.
 
-    A cost is negative where the count is needed. `n_left` includes the item being chosen.
+    A cost is negative where the count is needed.
     """
     for constraint, goal in enumerate(deviations.goals):
-        by_constraint[constraint] = _cost_of_one_more(goal, penalties, counts[constraint], n_left)
+        by_constraint[constraint] = _cost_of_one_more(goal, penalties, counts[constraint], horizon)
     for family in range(len(deviations.families)):
-        _keep_room_for(deviations, family, penalties, counts, n_left, by_constraint)
+        _keep_room_for(deviations, family, penalties, counts, horizon, by_constraint)
     by_element[:] = 0
     for constraint in range(len(deviations.goals)):
         cost = by_constraint[constraint]
@@ -118,11 +133,12 @@ def find_deviations(
 
 
 @kernel
-def _cost_of_one_more(goal: Goal, penalties: Penalties, count: int, n_left: int) -> float:
+def _cost_of_one_more(goal: Goal, penalties: Penalties, count: int, horizon: Horizon) -> float:
     """One more adds up to 1 to the projected excess, and takes up to 1 off the shortfall."""
-    later, room = (n_left - 1) * goal.share, goal.high - count
+    later = (horizon.end - horizon.length - 1) * goal.pool_share
+    room = _max_of(goal, horizon.end) - count
     excess = later + 1 - room
-    shortfall = goal.low - count - (later if goal.relies_on_later else 0.0)
+    shortfall = _min_of(goal, horizon.end) - count - (later if goal.relies_on_later else 0.0)
     change = min(max(excess, 0.0), 1.0) - min(max(shortfall, 0.0), 1.0)
     cost = in_whole_units(penalties, change * goal.weight)
     if room < 1:
@@ -136,7 +152,7 @@ def _keep_room_for(
     index: int,
     penalties: Penalties,
     counts: Ints,
-    n_left: int,
+    horizon: Horizon,
     by_constraint: Floats,
 ) -> None:
     """Once a family's needs fill all its room, any other item there makes a deviation certain.
@@ -144,17 +160,31 @@ def _keep_room_for(
     So an item pays for taking the holder's room, and is paid back if it meets one of the needs.
     """
     family, goals = deviations.families[index], deviations.goals
-    n_needed = 0.0
-    for constraint in listed(deviations.constraints_of, index).entries:
-        goal = goals[constraint]
-        n_needed += max(goal.low - counts[constraint], 0.0) * goal.items_per_count
-    holder = family.holder
-    room = n_left if holder == WHOLE_TEST else goals[holder].high - counts[holder]
-    if n_needed == 0 or n_needed < room:
+    holder, constraints = family.holder, listed(deviations.constraints_of, index).entries
+    for end in range(horizon.end, max(horizon.end, deviations.last_end) + 1):
+        n_needed = 0.0
+        for constraint in constraints:
+            goal = goals[constraint]
+            n_needed += max(_min_of(goal, end) - counts[constraint], 0.0) * goal.items_per_count
+        room = float(end - horizon.length)
+        if holder != WHOLE_TEST:
+            room = _max_of(goals[holder], end) - counts[holder]
+        if n_needed == 0 or n_needed < room:
+            continue
+        penalty = in_whole_units(penalties, penalties.certain_deviation * family.weight)
+        if holder != WHOLE_TEST:
+            by_constraint[holder] += penalty
+        for constraint in constraints:
+            if counts[constraint] < _min_of(goals[constraint], end):
+                by_constraint[constraint] -= penalty
         return
-    penalty = in_whole_units(penalties, penalties.certain_deviation * family.weight)
-    if holder != WHOLE_TEST:
-        by_constraint[holder] += penalty
-    for constraint in listed(deviations.constraints_of, index).entries:
-        if counts[constraint] < goals[constraint].low:
-            by_constraint[constraint] -= penalty
+
+
+@inline_kernel
+def _min_of(goal: Goal, length: int) -> float:
+    return min_at(goal.low, goal.low_share, length)
+
+
+@inline_kernel
+def _max_of(goal: Goal, length: int) -> float:
+    return max_at(goal.high, goal.high_share, length)

@@ -70,9 +70,17 @@ def _mapping(cells: dict[str, str]) -> dict[str, Any]:
     for name, cell in cells.items():
         if name.startswith("candidate_"):
             data.setdefault("candidate", {})[name.removeprefix("candidate_")] = cell
+        elif name == "exclude":
+            data[name] = _ids_in(cell)
         else:
             data[name] = as_whole_number(cell) if name == "seed" else cell
     return data
+
+
+def _ids_in(cell: str) -> list[str]:
+    """From A;B or, in a cell without a semicolon, from A,B or a list as JSON or Python writes it."""
+    ids = cell.split(";") if ";" in cell else re.split(r"[,|\n]", cell.strip("[]"))
+    return list(filter(None, (written.strip().strip("\"'") for written in ids)))
 
 
 def as_whole_number(cell: str) -> int | str:

@@ -20,6 +20,7 @@ FIELD_COLUMNS = {
     "program": ("program",),
     "digest": ("digest",),
     "ended": ("ended",),
+    "exclude": ("exclude",),
     "language": ("language",),
     "seed": ("seed",),
     "taken_on": ("taken_on", "test_date", "date"),
@@ -74,7 +75,7 @@ class Layout:
             field: self.at[found]
             for field, names in ({"id": (reading.id_column,)} | FIELD_COLUMNS).items()
             if (found := next((name for name in names if name in self.at), None))
-            and not (field in ("digest", "ended", "language") and field in self.carried)
+            and not (field in ("digest", "ended", "exclude", "language") and field in self.carried)
         }
         if "program" not in self.fields and not reading.only:
             message = "Does not say which program its records are of."
@@ -104,9 +105,12 @@ class Layout:
                     self.fault(
                         entries, record, self.fields[field], f"{quoted(column[record])} {problem}"
                     )
-        for field in fields.keys() & {"digest", "ended", "language", "seed", "taken_on"}:
+        for field in fields.keys() & {"digest", "ended", "exclude", "language", "seed", "taken_on"}:
             for spelling in EMPTY:
                 fields[field] = fields[field].with_cell_replaced(spelling, "")
+        if "ended" in fields:
+            spellings = fields["ended"].distinct.to_pylist()
+            fields["ended"] = fields["ended"].with_distinct([cell.lower() for cell in spellings])
         if "taken_on" in fields:
             fields["taken_on"] = self._days(entries, fields["taken_on"])
         return entries

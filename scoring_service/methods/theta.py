@@ -11,16 +11,19 @@ from scoring_service.irt.equating import (
     CharacteristicCurve,
     characteristic_of,
     equated_se,
+    shortfall,
     theta_of_raw,
 )
-from scoring_service.irt.estimates import Estimate, estimate_at
+from scoring_service.irt.estimates import Estimate, estimate_at, estimate_within
 from scoring_service.irt.estimation import Objective, maximize
+from scoring_service.irt.grid import Grid
 from scoring_service.irt.patterns import Pattern, information, pattern_of
 from scoring_service.irt.pool import Responses
 from scoring_service.irt.posterior import Quadrature, mean_and_sd, pattern_eap
+from scoring_service.irt.roots import falling_root
 from scoring_service.kernels import inline_kernel, kernel
+from scoring_service.methods.scorer import Method, Scorer, Slot, Workspace
 from scoring_service.programs.scale import limited, on_line
-from scoring_service.scoring.scorer import Method, Scorer, Slot, Workspace
 
 
 class Test(NamedTuple):
@@ -59,6 +62,13 @@ def theta_and_se(
     rules, pattern = scorer.rules, test.counted
     if method == Method.MLE and rules.half_point and is_extreme(pattern.raw, pattern.max_score):
         pattern = _moved_half_a_point(pattern, workspace.patterns[Slot.HALF_POINT.value])
+    if (
+        method == Method.MLE
+        and rules.extreme_fraction
+        and is_extreme(pattern.raw, pattern.max_score)
+    ):
+        estimate = _moved_by_fraction(pattern, rules.extreme_fraction, scorer.grids.slopes)
+        return estimate, 1 / math.sqrt(_information(scorer, test, estimate.theta))
     precision = rules.prior_precision if method == Method.MAP else 0.0
     objective = Objective(pattern, rules.prior_mean, precision, method == Method.WLE)
     estimate = maximize(objective, scorer.grids, workspace.scans)
@@ -93,6 +103,18 @@ def _moved_half_a_point(extreme: Pattern, workspace: Responses) -> Pattern:
     else:
         workspace[2 * flattest + 1] += 1
     return pattern_of(parameters, workspace[: 2 * len(responses)], workspace)
+
+
+@kernel
+def _moved_by_fraction(extreme: Pattern, fraction: float, grid: Grid) -> Estimate:
+    """Winsteps's rule for all wrong or all right: the MLE of a raw score a fraction further in.
+
+    In a pool of Rasch type, the MLE of the raw score x is the root of T(theta) = x.
+    """
+    raw = extreme.raw - fraction if extreme.raw else fraction
+    start, bounds = (grid.low + grid.high) / 2, (grid.low, grid.high)
+    theta, is_solved = falling_root(shortfall, (extreme, raw), start, grid.step, bounds)
+    return estimate_within(theta, bounds) if is_solved else estimate_at(theta, is_solved)
 
 
 @kernel

@@ -19,6 +19,8 @@ from scoring_service.programs import Program
 from scoring_service.programs.rules import FORMULA
 from scoring_service.programs.scale import Scaling
 
+USUAL_EXTREME_FRACTION = 0.3  # as in Winsteps
+
 
 class Method(IntEnum):
     """Each has the name of `[scoring] method`, in capitals."""
@@ -47,6 +49,7 @@ class Rules(NamedTuple):
     prior_precision: float  # 1 / SD^2
     extremes_to_ends: bool
     half_point: bool
+    extreme_fraction: float  # of a raw score point; 0 under any other rule for extremes
     se_of_answered: bool
     se_at_limited: bool
     least_information: float  # 1 / largest_se^2
@@ -129,7 +132,7 @@ def scorer_of(program: Program, methods: tuple[str, ...], reported: str) -> Scor
 
 def needs_answered(program: Program) -> bool:
     """Whether some rule tells an unanswered item from a wrong answer."""
-    methods = *program.methods, program.subscores.method
+    methods = *program.methods, program.subscores.method, program.cat.interim
     return program.scoring.se_items == "answered" or FORMULA in methods
 
 
@@ -145,11 +148,13 @@ def workspace_for(scorer: Scorer, length: int, greatest_raw: int) -> Workspace:
 def _rules_of(program: Program) -> Rules:
     rules, scale = program.scoring, program.scale
     low, high = scale.of_theta(np.array(rules.theta_bounds)).tolist()
+    fraction = rules.extreme_fraction or USUAL_EXTREME_FRACTION
     return Rules(
         prior_mean=rules.prior.mean,
         prior_precision=rules.prior.sd**-2,
         extremes_to_ends=rules.extremes == "scale_ends",
         half_point=rules.extremes == "half_point",
+        extreme_fraction=fraction if rules.extremes == "fraction" else 0.0,
         se_of_answered=rules.se_items == "answered",
         se_at_limited=rules.se_at == "limited_score" and scale.slope is not None,
         least_information=(rules.largest_se or math.inf) ** -2,
