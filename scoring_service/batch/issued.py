@@ -55,7 +55,8 @@ def naming(receipt: str, withdrawals: Withdrawals) -> Listing | None:
 def printed_again(case: Case, issuer: Issuer) -> Printed:
     """The report of a checked result, as it was issued. Raises RecordError."""
     token = linked_again(case, issuer)["links"]["page"].rpartition("/")[2]
-    return printed(issuer.report(issuer.open(token), case.record.program.presentation))
+    report = issuer.report(issuer.open(token), case.record.program.presentation)
+    return printed(report, case.record)
 
 
 def reissued(case: Case, issuer: Issuer, may_change: bool) -> tuple[Result, Listing | None]:

@@ -131,6 +131,7 @@ def table(file: Path, output: Path | None, **how: Any) -> None:
 @click.option(
     "--results", type=options.INPUT, help="Report these signed results, as they were issued."
 )
+@click.option("--group", metavar="COLUMN", help="Sort the PDFs into folders by this column.")
 @options.reading_options
 @options.running_options
 @options.signing_options
@@ -138,6 +139,7 @@ def report(
     file: Path,
     output: Path,
     results: Path | None,
+    group: str | None,
     sign: bool,
     keys: Path | None,
     public_url: str,
@@ -154,6 +156,8 @@ def report(
     if (sign or results) and not public_url:
         message = "Is needed for the QR code. Give the address at which the service is reached."
         raise InputError(Fault("--public-url", message))
+    if group and output.suffix.lower() == ".pdf":
+        raise InputError(Fault("--group", "Sorts PDFs into folders. Name a folder with -o."))
     where = options.where_of(how, sign or bool(results))
     reading, account = options.reading_of(where=where, **how), Account("reported")
     job: Callable[[Any], list[Any]]
@@ -170,7 +174,7 @@ def report(
         itertools.chain.from_iterable(chunks), lambda text: click.echo(printable(text), err=True)
     )
     if output.suffix.lower() != ".pdf":
-        write_folder(output, made)
+        write_folder(output, made, group)
     else:
         first, *more = itertools.islice(made, 2)
         if more:

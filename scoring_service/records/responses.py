@@ -11,7 +11,13 @@ from scoring_service.item_models.model import LETTERS
 from scoring_service.programs import Program
 from scoring_service.programs.items import ItemStatus, PoolItem
 from scoring_service.programs.keys import Key, UnmarkableError, is_right, read_keys
-from scoring_service.records.schema import LARGEST_SEED, LONGEST_ANSWER, STATUSES, ResponseSchema
+from scoring_service.records.schema import (
+    LARGEST_SEED,
+    LONGEST_ANSWER,
+    MOST_SECONDS,
+    STATUSES,
+    ResponseSchema,
+)
 
 FIELDS = tuple(ResponseSchema().fields)
 MOST_FAULTS = 20  # of one record
@@ -71,6 +77,11 @@ def check_responses(
 
 def recall_response(program: Program, response: Any) -> tuple[int, int, dict[str, Any]]:
     """What `check_response` returns, and the response tidied. Valid ones are remembered."""
+    if isinstance(response, (dict, Mapping)) and "seconds" in response:
+        untimed = dict(response)  # Hardly two times are alike, so none is worth remembering.
+        seconds = _seconds(untimed.pop("seconds"))
+        item, code, tidied = recall_response(program, untimed)
+        return item, code, tidied if seconds is None else tidied | {"seconds": seconds}
     try:
         return program.derived(_memory_of_responses)(**response)
     except TypeError:  # It is no mapping of names to plain values.
@@ -193,6 +204,17 @@ def score_problem(item: PoolItem, score: object) -> str:
     if item.max_score > 1 and score == item.max_score + 1:
         remedy += "; if the answers are coded from 1, subtract 1 from each"
     return f"Item {quoted(item.id)} has the score {quoted(score)}. {remedy}."
+
+
+def _seconds(seconds: Any) -> float | None:
+    """In one spelling, for the receipt's commitment: 42.0 is 42."""
+    if seconds is None:
+        return None
+    is_number = isinstance(seconds, (float, int, Real)) and not isinstance(seconds, bool)
+    if not (is_number and 0 <= seconds <= MOST_SECONDS):
+        remedy = f"Use a number of seconds from 0 to {MOST_SECONDS:,}, or leave it out."
+        raise ResponseError("seconds", f"{quoted(seconds)} is not a time. {remedy}")
+    return float(seconds) if seconds % 1 else int(seconds)
 
 
 def _answer(answer: Any) -> str:

@@ -18,6 +18,7 @@ LONGEST_ID = 128
 LONGEST_NAME = 200
 LONGEST_LANGUAGE = 60
 LONGEST_ANSWER = 1000
+MOST_SECONDS = 10**7  # on one item
 
 
 class Identifier(Text):
@@ -99,6 +100,10 @@ class ResponseSchema(Schema):
     )
     seed = Seed(metadata={"description": "Which instance, where the item is a model."})
     status = fields.String(allow_none=True, load_default="answered", validate=one_of(*STATUSES))
+    seconds = fields.Float(
+        allow_none=True,
+        metadata={"minimum": 0, "maximum": MOST_SECONDS, "description": "Spent on the item."},
+    )
 
 
 class Responses(Quick, fields.List[Any]):

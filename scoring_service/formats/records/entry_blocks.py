@@ -1,5 +1,6 @@
 """Many records of a table before validation, held in columns."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from scoring_service.arrays import Floats
 from scoring_service.draws import Words
 from scoring_service.errors import Fault
 from scoring_service.fingerprints import fingerprints_of_tests
@@ -24,6 +26,7 @@ class EntryBlock:
     responses: list[dict[str, Any]] = field(default_factory=list)  # each distinct one, once
     # (n_records, longest): each record's responses in order, as indices of those, padded with -1.
     given: Indices = field(default_factory=lambda: np.empty((0, 0), dtype=np.int32))
+    seconds: Floats | None = None  # for each place of `given`, or NaN
     meta: dict[str, tuple[Column, Mask]] = field(default_factory=dict)  # and who has each
     faults: dict[int, list[Fault]] = field(default_factory=lambda: defaultdict(list))
 
@@ -50,6 +53,8 @@ class EntryBlock:
         ):
             data = _mapping({name: cells[at] for name, cells in fields.items() if cells[at]})
             data["responses"] = [self.responses[n] for n in self.given[record].tolist() if n >= 0]
+            if self.seconds is not None:
+                data["responses"] = _timed(data["responses"], self.seconds[record].tolist())
             source = f"{self.table_name}, row {self.numbers[record]}"
             yield Entry(
                 source, data | ({"meta": meta} if meta else {}), tuple(self.faults.get(record, ()))
@@ -63,6 +68,13 @@ class EntryBlock:
             for at in np.flatnonzero(has_it[records]).tolist():
                 metas[at][name] = cells[at]
         return metas
+
+
+def _timed(responses: list[dict[str, Any]], times: list[float]) -> list[dict[str, Any]]:
+    return [
+        response if math.isnan(seconds) else response | {"seconds": seconds}
+        for response, seconds in zip(responses, times, strict=False)
+    ]
 
 
 def _mapping(cells: dict[str, str]) -> dict[str, Any]:

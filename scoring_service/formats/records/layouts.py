@@ -9,6 +9,7 @@ from scoring_service.errors import Fault, InputError, quoted
 from scoring_service.formats.records.cells import CellError, CellReader
 from scoring_service.formats.records.entries import Reading
 from scoring_service.formats.records.entry_blocks import EntryBlock
+from scoring_service.formats.records.times import read_seconds, timed_item
 from scoring_service.programs import Program
 from scoring_service.programs.items import ItemStatus
 from scoring_service.tabular import Table
@@ -189,6 +190,28 @@ class Layout:
             entries.given[records] = packed
             for at, place in np.argwhere(codes < EMPTY_CELL).tolist():
                 self.fault(entries, records[at], *responses.fault(codes[at, place]))
+
+    def time_columns(self, program: Program) -> dict[str, int]:
+        """The column of each item's seconds, by the item's id, where a row is a whole record."""
+        ids = {column_name(item.id): item.id for item in program.items}
+        return {
+            ids[item]: index
+            for name, index in self.at.items()
+            if name not in self.carried and (item := timed_item(name, ids))
+        }
+
+    def add_seconds(self, entries: EntryBlock, block: Block, columns: dict[str, int]) -> None:
+        """Give the responses of finished entries their times, from `time_columns`."""
+        if not columns:
+            return
+        by_item = np.full((len(columns) + 1, len(block)), np.nan)  # The last is for no column.
+        for row, index in enumerate(columns.values()):
+            by_item[row], problems = read_seconds(self.table, index, block.columns[index])
+            for record, problem in problems.items():
+                self.fault(entries, record, index, problem)
+        rows = {item: row for row, item in enumerate(columns)}
+        row_of = np.array([*(rows.get(given["item"], -1) for given in entries.responses), -1])
+        entries.seconds = by_item[row_of[entries.given], np.arange(len(block))[:, None]]
 
     def has_unclear_length(self, entries: EntryBlock, program: Program, records: Indices) -> Mask:
         """Which of these tests could have had further items, left blank for want of an answer.

@@ -21,6 +21,7 @@ from scoring_service.formats.records.layouts import (
     Layout,
 )
 from scoring_service.formats.records.repeats import SeenTests
+from scoring_service.formats.records.times import TIME_NAMES, read_seconds
 from scoring_service.programs import Program
 from scoring_service.programs.items import LARGEST_POOL
 from scoring_service.programs.mistakes import NOT_OPERATIONAL, OPERATIONAL, POINTS
@@ -49,7 +50,12 @@ class Long(Layout):
     @property
     def own_columns(self) -> list[int]:
         known = {*self.fields.values(), *map(self.at.get, [*RESPONSE_COLUMNS, "position"])}
-        return [index for index in self.at.values() if index not in known]
+        return [index for index in self.at.values() if index not in {*known, self.time_column}]
+
+    @cached_property
+    def time_column(self) -> int | None:
+        names = (name for name in TIME_NAMES if name in self.at and name not in self.carried)
+        return self.at.get(next(names, ""))
 
     @cached_property
     def maximum_column(self) -> str:
@@ -244,6 +250,12 @@ class _Records:
         given = np.full((len(lengths), lengths.max()), -1, dtype=np.int32)
         given[np.arange(given.shape[1]) < lengths[:, None]] = codes[rows]
         self.entries.responses, self.entries.given = self.responses.distinct, given
+        if (index := self.layout.time_column) is not None:
+            seconds, problems = read_seconds(self.layout.table, index, self.block.columns[index])
+            for row, problem in problems.items():
+                self._fault(row, index, problem)
+            self.entries.seconds = np.full(given.shape, np.nan)
+            self.entries.seconds[given >= 0] = seconds[rows]
 
     def _in_order_given(self, rows: Indices) -> Indices:
         """A test's responses each have a position of their own, or none has one."""

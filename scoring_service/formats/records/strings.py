@@ -1,6 +1,7 @@
 """Answer strings: a character for each item, in the order of the row's form or else of pool.csv."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -18,11 +19,17 @@ class Strings(Layout):
             message = f"Needs the column {forms.column!r}, to name each row's form."
             raise InputError(Fault(self.table.name, message))
         own = [index for index in self.at.values() if index not in (at, *self.fields.values())]
+        times_of = cache(self.time_columns)
         for block in self.table.blocks():
             entries, responses, parts = self.begin(block), DistinctResponses(), []
             everyone = np.ones(len(block), dtype=bool)
-            entries.meta = {self.table.header[i]: (block.columns[i], everyone) for i in own}
             programs, which_program = self.programs_of(entries)
+            times = {item: i for p in filter(None, programs) for item, i in times_of(p).items()}
+            entries.meta = {
+                self.table.header[i]: (block.columns[i], everyone)
+                for i in own
+                if i not in times.values()
+            }
             names = block.columns[self.at[forms.column]] if forms else Column.filled("", len(block))
             groups = which_program.astype(np.int64) * len(names.distinct) + names.codes
             for group in np.unique(groups):
@@ -33,6 +40,7 @@ class Strings(Layout):
                         entries, records, answers, program, names[records[0]], responses
                     )
             self.finish(entries, responses, parts)
+            self.add_seconds(entries, block, times)
             yield entries
 
     def _part(

@@ -11,6 +11,7 @@ import numpy as np
 from scoring_service.errors import Fault, InputError, nearest, quoted
 from scoring_service.formats.records.entry_blocks import EntryBlock
 from scoring_service.formats.records.layouts import BLANK, UNCLEAR_BLANK, DistinctResponses, Layout
+from scoring_service.formats.records.times import timed_item
 from scoring_service.programs import Program
 from scoring_service.programs.items import PoolItem
 from scoring_service.tabular.blocks import Block, Indices
@@ -24,7 +25,7 @@ ItemColumns = dict[int, PoolItem]
 
 class Wide(Layout):
     def entry_blocks(self) -> Iterator[EntryBlock]:
-        columns_of = cache(self._columns)
+        columns_of, times_of = cache(self._columns), cache(self.time_columns)
         for block in self.table.blocks():
             entries, responses, parts = self.begin(block), DistinctResponses(), []
             programs, which = self.programs_of(entries)
@@ -37,6 +38,8 @@ class Wide(Layout):
                     nobody = block.columns[index], np.zeros(len(block), dtype=bool)
                     entries.meta.setdefault(self.table.header[index], nobody)[1][records] = True
             self.finish(entries, responses, parts)
+            times = {item: at for _, program in known for item, at in times_of(program).items()}
+            self.add_seconds(entries, block, times)
             for (_, program), (records, codes) in zip(known, parts, strict=True):
                 indices = list(columns_of(program)[0])
                 for at in np.flatnonzero(
@@ -68,7 +71,8 @@ class Wide(Layout):
             message = f"Has no column for any item of {quoted(program.id)}."
             remedy = "Name a column after each item, or give the columns id, item and score."
             raise InputError(Fault(self.table.name, f"{message} {remedy}"))
-        own = [i for i in self.at.values() if i not in items and i not in self.fields.values()]
+        known = {*items, *self.fields.values(), *self.time_columns(program).values()}
+        own = [index for index in self.at.values() if index not in known]
         if "program" in self.fields and not self.reading.only:
             own = [index for index in own if not self._is_any_item(index)]
         absent = [item.id for name, item in by_name.items() if name not in self.at]
@@ -79,8 +83,14 @@ class Wide(Layout):
         return items, own
 
     def _is_any_item(self, index: int) -> bool:
+        """Or any item's time."""
         name = self.table.header[index].casefold()
-        return any(name in program.item_spellings for program in self.reading.programs.values())
+        may_be_time = self.table.columns[index] not in self.carried
+        return any(
+            name in program.item_spellings
+            or (may_be_time and timed_item(name, program.item_spellings))
+            for program in self.reading.programs.values()
+        )
 
     def _misspelt(self, program: Program, own: list[int], absent: list[str]) -> Iterator[Fault]:
         """A misspelt item's column must never pass as one of the user's own."""
