@@ -13,9 +13,9 @@ def impossible_shares(spec: Specification) -> Iterator[Fault]:
     lengths = np.arange(spec.least, spec.most + 1)
     if not spec.has_shares or len(lengths) == 1:  # At a fixed length, a share is a count.
         return
-    low, high = np.array([[c.bounds_at(n) for n in lengths.tolist()] for c in spec.constraints]).transpose(
-        2, 0, 1
-    )
+    low, high = np.array(
+        [[c.bounds_at(n) for n in lengths.tolist()] for c in spec.constraints]
+    ).transpose(2, 0, 1)
     n_members, on_items = spec.n_shared.diagonal(), spec.is_declared & spec.counts_items
 
     def fault(family: list[int], problem: str) -> Fault:
