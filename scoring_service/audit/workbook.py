@@ -227,7 +227,7 @@ class Workbook:
         sums = {name: items.sum(name) for name in ("raw", "most", "floor", "ceiling")}
         live = sums | self._equation(program, items) | self._scaling(record, own.status, at)
         live["expected"] = f'IF({at["theta"]}="","",{items.sum("expected")})'
-        if "extreme_half_point" in result.flags:
+        if {"extreme_half_point", "extreme_fraction"} & set(result.flags):
             live["solved"] = '"not rebuilt"'
         if program.method == FORMULA and program.scale.slope is None:
             cells["true_score"] = own.true_score  # Its reference score is typed in.

@@ -13,6 +13,8 @@ from scoring_service.batch.checking import Failure, checked, on_sound
 from scoring_service.cat.examinations import replay_records
 from scoring_service.cat.replay import Replay
 from scoring_service.cat.simulation import (
+    items_of_earlier_attempts,
+    pretest_scores,
     scores_from_elsewhere,
     section_abilities,
     simulee_seeds,
@@ -35,6 +37,7 @@ class Simulating:
     mean: float | None = None  # of true theta; by default each prior's
     sd: float | None = None
     correlation: float = 0.0  # between the true thetas of any two sections
+    earlier_attempts: int = 0
 
     def __call__(self, numbers: Sequence[int]) -> tuple[bytes, int, int]:
         """These consecutive simulees' records as JSON Lines; their count; how many ran out."""
@@ -56,11 +59,14 @@ class Simulating:
     def _tests(self, program: Program, seeds: Words, standard: Floats) -> Simulees:
         mean = program.prior.mean if self.mean is None else self.mean
         sd = program.prior.sd if self.sd is None else self.sd
-        tests = engine_of(program).simulate(seeds, (mean + sd * standard).round(6))
-        bodies = [
-            {"seed": seed, "responses": responses}
-            for seed, responses in zip(seeds.tolist(), _responses_of(program, tests), strict=True)
-        ]
+        thetas = (mean + sd * standard).round(6)
+        seen = items_of_earlier_attempts(program, seeds, thetas, self.earlier_attempts)
+        tests, bodies = engine_of(program).simulate(seeds, thetas, seen), []
+        for seed, rows, responses in zip(
+            seeds.tolist(), seen.tolist(), _responses_of(program, tests), strict=True
+        ):
+            excluded = {"exclude": [program.items[at].id for at in rows if at >= 0]} if rows else {}
+            bodies.append({"seed": seed, **excluded, "responses": responses})
         n_exhausted = int(np.count_nonzero(tests.stops == Stop.POOL_EXHAUSTED))
         return bodies, tests.true_theta.tolist(), n_exhausted
 
@@ -89,6 +95,7 @@ def _responses_of(program: Program, tests: Simulated) -> Iterator[list[dict[str,
         index: {"item": program.items[pool.item_of[index]].id, "score": int(pool.score_of[index])}
         for index in np.unique(indices[is_given]).tolist()
     }
+    scores_on_pretest = pretest_scores(program, tests)
     for test, length in enumerate(is_given.sum(axis=1).tolist()):
         responses = [written[index] for index in indices[test, :length].tolist()]
         if program.models:
@@ -96,7 +103,26 @@ def _responses_of(program: Program, tests: Simulated) -> Iterator[list[dict[str,
             seeds = instance_seeds(tests.seeds[test : test + 1], places + 1)
             for place, seed in zip(places.tolist(), seeds.tolist(), strict=True):
                 responses[place] = responses[place] | {"seed": seed}
+        if program.cat.pretest_items:
+            _insert_pretest(program, tests, test, scores_on_pretest[test].tolist(), responses)
         yield responses
+
+
+def _insert_pretest(
+    program: Program,
+    tests: Simulated,
+    test: int,
+    scores: list[int],
+    responses: list[dict[str, Any]],
+) -> None:
+    items, steps = tests.pretest_items[test].tolist(), tests.pretest_steps[test].tolist()
+    for turn, (item, step, score) in enumerate(zip(items, steps, scores, strict=True)):
+        if item < 0:
+            break
+        response = {"item": program.items[item].id, "score": score}
+        if item in program.models:
+            response["seed"] = instance_seeds(tests.seeds[test : test + 1], step).item()
+        responses.insert(step - 1 + turn, response)
 
 
 @dataclass(frozen=True)

@@ -174,7 +174,7 @@ def _cohorts_in(block: EntryBlock, reading: Reading) -> Iterator[AnyCohort]:
     """The records that validation passes as columns, a distinct value at a time.
 
     Any other is left to `check_record`, which says what is wrong with it or else finds it sound:
-    one with an item model, say, or one that may have stopped early.
+    one with an item model, say, or one that may have stopped early or run out of time.
     """
     body: dict[str, Any] = {"responses": []} if block.sections is None else {"sections": {}}
     for fields, places in _sharing_fields(block):
@@ -185,6 +185,8 @@ def _cohorts_in(block: EntryBlock, reading: Reading) -> Iterator[AnyCohort]:
             continue
         if isinstance(program, Examination):
             cohort: AnyCohort = _plain_examinations(program, block, places)
+        elif program.scoring.out_of_time and "ended" in fields:
+            continue
         else:
             cohort = _plain_tests(program, block, places, fields)
         if len(cohort.places):
@@ -253,6 +255,7 @@ def _has_plain_fields(block: EntryBlock) -> Bools:
     is_plain = ~block.fields["id"].is_empty() & block.column("seed").matching(r"\d{0,18}")
     for name, longest in _LONGEST.items():
         is_plain &= block.column(name).lengths() <= longest
+    is_plain &= block.column("exclude").is_empty()
     is_plain[list(block.faults)] = False
     return is_plain
 

@@ -26,6 +26,13 @@ USUAL_CORRELATION = 0.7
     type=click.FloatRange(0, 1),
     help=f"Of true theta between an examination's sections. By default {USUAL_CORRELATION}.",
 )
+@click.option(
+    "--earlier-attempts",
+    type=click.IntRange(0, 10),
+    default=0,
+    metavar="N",
+    help="Simulate repeaters, whose records exclude the items of so many attempts.",
+)
 @options.output_option("Write the JSON Lines here.")
 @options.tables_option
 @options.running_options
@@ -36,6 +43,7 @@ def simulate(
     mean: float | None,
     sd: float | None,
     correlation: float | None,
+    earlier_attempts: int,
     output: Path | None,
     tables: Path | None,
     **how: Any,
@@ -51,7 +59,7 @@ def simulate(
     if correlation is not None and not isinstance(catalog[program_id], Examination):
         raise click.UsageError("--correlation is for an examination of several sections.")
     between_sections = USUAL_CORRELATION if correlation is None else correlation
-    job = Simulating(catalog[program_id], seed, mean, sd, between_sections)
+    job = Simulating(catalog[program_id], seed, mean, sd, between_sections, earlier_attempts)
     n_done = n_exhausted = 0
     with sink(output) as out, progress(program_id, records) as advance:
         for lines, count, exhausted in run(job, range(records), where=options.where_of(how)):

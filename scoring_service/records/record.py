@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from scoring_service.programs import Examination, Program
+from scoring_service.records.counting import OUT_OF_TIME
 
 
 class Whose:
@@ -45,8 +46,16 @@ class Record(Whose):
     @property
     def finished_length(self) -> int:
         """How many items the test needs. One that stopped early might have gone on to the most."""
+        if self.program.scoring.out_of_time and self.ended:
+            return OUT_OF_TIME
         least, most = self.program.length
         return most if self.stops_early else least
+
+    @property
+    def excluded(self) -> list[int]:
+        """The rows of the pool that the engine must not give."""
+        rows = self.program.item_index
+        return [rows[item] for item in self.fields.get("exclude") or () if item in rows]
 
     @property
     def seed(self) -> int | None:

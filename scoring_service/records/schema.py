@@ -12,12 +12,14 @@ from scoring_service.schemas import Quick, Schema, Text, one_of, required
 
 STATUSES = ("answered", "omitted", "not_reached", "pretest", "voided")
 MOST_RESPONSES = 5000
+MOST_EXCLUDED = 5000
 LARGEST_SEED = 2**63 - 1
 DEEPEST_META = 32
 LONGEST_ID = 128
 LONGEST_NAME = 200
 LONGEST_LANGUAGE = 60
 LONGEST_ANSWER = 1000
+MOST_SECONDS = 10**7  # on one item
 
 
 class Identifier(Text):
@@ -99,6 +101,10 @@ class ResponseSchema(Schema):
     )
     seed = Seed(metadata={"description": "Which instance, where the item is a model."})
     status = fields.String(allow_none=True, load_default="answered", validate=one_of(*STATUSES))
+    seconds = fields.Float(
+        allow_none=True,
+        metadata={"minimum": 0, "maximum": MOST_SECONDS, "description": "Spent on the item."},
+    )
 
 
 class Responses(Quick, fields.List[Any]):
@@ -115,6 +121,22 @@ class Responses(Quick, fields.List[Any]):
         if len(value) > MOST_RESPONSES:
             raise ValidationError(f"Has {len(value):,} entries. Send at most {MOST_RESPONSES:,}.")
         return list(value)
+
+
+class ItemIds(Quick, fields.List[Any]):
+    """A set of ids, kept in order and each once. An empty one is the same as none."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(Identifier(), **options)
+
+    def _deserialize(
+        self, value: Any, attr: str | None, data: Mapping[str, Any] | None, **_: Any
+    ) -> Any:
+        if not isinstance(value, list | tuple):
+            raise ValidationError('Must be a list of ids, as in ["V012", "V240"].')
+        if len(value) > MOST_EXCLUDED:
+            raise ValidationError(f"Has {len(value):,} entries. Send at most {MOST_EXCLUDED:,}.")
+        return sorted(set(super()._deserialize(value, attr, data))) or None
 
 
 class CandidateSchema(Schema):
@@ -163,6 +185,13 @@ class RecordSchema(Schema):
         allow_none=True,
         validate=one_of("time"),
         metadata={"description": "For a test that the clock stopped."},
+    )
+    exclude = ItemIds(  # type: ignore[assignment]  # marshmallow keeps fields apart from its options.
+        allow_none=True,
+        metadata={
+            "maxItems": MOST_EXCLUDED,
+            "description": "Items that the engine must not give, such as an earlier attempt's.",
+        },
     )
     language = Text(
         LONGEST_LANGUAGE,

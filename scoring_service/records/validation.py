@@ -13,7 +13,7 @@ from scoring_service.programs import AnyProgram, Catalog, Examination, Program
 from scoring_service.records.forms import form_faults
 from scoring_service.records.history import History, history_of
 from scoring_service.records.record import AnyRecord, Record
-from scoring_service.records.responses import Code, check_responses, pointer_part
+from scoring_service.records.responses import MOST_FAULTS, Code, check_responses, pointer_part
 from scoring_service.records.schema import RecordSchema
 from scoring_service.records.sections import check_sections
 
@@ -77,9 +77,14 @@ def check_record(
     return check_sections(program, fields, faults, check_section)
 
 
-def check_test(data: object, version: Program, finished: bool = True) -> Record:
-    """The record of a single test under this version, whichever it names. Raises RecordError."""
-    return _test(*_loaded(data), version, version, {version.id: version}, finished)
+def check_test(
+    data: object, version: Program, finished: bool = True, programs: Programs | None = None
+) -> Record:
+    """The record of a single test under this version, whichever it names. Raises RecordError.
+
+    `programs` has any other versions, whose items it may exclude.
+    """
+    return _test(*_loaded(data), version, version, programs or {version.id: version}, finished)
 
 
 def _loaded(data: object) -> tuple[dict[str, Any], list[Fault]]:
@@ -114,7 +119,10 @@ def _test(
     seeds = (
         responses[place].get("seed") if item >= 0 else None for place, item in enumerate(items)
     )
-    faults += form_faults(program, items, scores, seeds, is_whole=finished and not faults)
+    is_out_of_time = bool(program.scoring.out_of_time and fields.get("ended"))
+    faults += form_faults(program, items, scores, seeds, finished and not faults, is_out_of_time)
+    if fields.get("exclude"):
+        faults += _unknown_exclusions(fields["exclude"], program, programs)
     if faults:
         raise RecordError(*faults)
     record = Record(program, fields["id"], items, scores, fields)
@@ -152,15 +160,37 @@ def versions_of(programs: Programs, program_id: str) -> dict[str, Program]:
 def history_of_records(records: Sequence[Record]) -> History:
     """Of records of one program."""
     seeds = np.array([record.seed or 0 for record in records], dtype=np.uint64)
-    return history_of(records[0].program, *as_arrays(records), seeds)
+    excluded = None
+    if any(record.fields.get("exclude") for record in records):
+        excluded = _padded([record.excluded for record in records], -1)
+    return history_of(records[0].program, *as_arrays(records), seeds, excluded)
 
 
 def as_arrays(records: Sequence[Record]) -> tuple[Ints, Ints]:
     """Items padded with -1 and scores padded with 0, both (n_records, length)."""
-    longest = max([len(record.items) for record in records])
-    items = [record.items + [-1] * (longest - len(record.items)) for record in records]
-    scores = [record.scores + [0] * (longest - len(record.scores)) for record in records]
-    return np.array(items, np.intp), np.array(scores, np.intp)
+    items, scores = [record.items for record in records], [record.scores for record in records]
+    return _padded(items, -1), _padded(scores, 0)
+
+
+def _padded(rows: list[list[int]], filler: int) -> Ints:
+    longest = max(map(len, rows))
+    return np.array([row + [filler] * (longest - len(row)) for row in rows], np.intp)
+
+
+def _unknown_exclusions(item_ids: list[str], program: Program, programs: Programs) -> list[Fault]:
+    """A misspelled id would exclude nothing. One that only another version has is no mistake."""
+    faults = []
+    for item_id in (item_id for item_id in item_ids if item_id not in program.item_index):
+        if not any(
+            item_id in kept.item_index for kept in versions_of(programs, program.id).values()
+        ):
+            alike = program.item_spellings.get(item_id.strip().casefold())
+            remedy = f"Did you mean {alike!r}?" if alike else "Correct the id, or leave it out."
+            problem = (
+                f"Item {quoted(item_id)} is in no pool of {quoted(program.id)} that is at hand."
+            )
+            faults.append(Fault("/exclude", f"{problem} {remedy}"))
+    return faults[:MOST_FAULTS]
 
 
 def _stops_early(record: Record, given_under: Program | None, programs: Programs) -> bool:

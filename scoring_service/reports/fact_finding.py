@@ -133,6 +133,7 @@ def _of_test(outcome: Outcome, choices: list[tuple[Presentation, str | None]]) -
     facts.formula_score = result.formula_score if reported.method == FORMULA else None
     facts.marks = marks if shows_answers else None
     facts.ended, facts.practice = record.ended, program.is_practice or None
+    facts.last_estimates = program.scoring.last_estimates if record.ended else None
     if result.subscores and shows_parts:
         otherwise = None if program.subscores.cut is None else UNCLEAR
         facts.subscores = [

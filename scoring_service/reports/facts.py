@@ -20,6 +20,7 @@ OF_DECISION = (
     *("program_id", "title", "digest", "record_id", "candidate_id", "candidate_name", "taken_on"),
     *("language", "is_decision", "level", "levels", "flags", "subscores", "marks", "ended"),
     *("practice", "practice_state", "receipt", "issued_on", "expires_on", "address", "sections"),
+    "last_estimates",
 )
 SHARED_BY_SECTIONS = (
     *("digest", "record_id", "candidate_id", "candidate_name", "taken_on", "language"),
@@ -30,7 +31,7 @@ LEVEL_WITHHELD = "level_withheld"  # a flag
 WITHOUT_SCORE, BELOW_LEAST = "section_without_score", "section_below_least"
 FLAGS_THAT_TELL_THE_SCORE = (
     *("raised_to_lowest", "lowered_to_highest"),
-    *("all_right_highest", "all_wrong_lowest", "extreme_half_point"),
+    *("all_right_highest", "all_wrong_lowest", "extreme_half_point", "extreme_fraction"),
 )
 
 
@@ -88,6 +89,7 @@ class Facts:
     counted_as: float | None = None  # the score that stands in the total for a missing one
 
     ended: str | None = None  # "time", for a test that the clock stopped
+    last_estimates: int | None = None  # how many of them had then to reach the cut
     practice: bool | None = None
     practice_state: str | None = None  # the query of the practice test's last page
     receipt: str | None = None

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from scoring_service import RecordError, conversion_table, load_program, score, score_arrays
-from scoring_service.scoring.examinations import taken_elsewhere, total_columns
+from scoring_service.scoring.totals import Totaling
 from tests.support.examinations import (
     LEVELS,
     from_elsewhere,
@@ -55,8 +55,8 @@ def every_combination(examination, scores):
     """Each section's score in every combination, and the totals' columns."""
     grids = np.meshgrid(*[np.array(scores, float)] * len(examination.sections), indexing="ij")
     by_section = [grid.ravel() for grid in grids]
-    taken = dict(zip(examination.section_named, map(taken_elsewhere, by_section), strict=True))
-    return by_section, total_columns(examination, len(by_section[0]), taken, band=False)[0]
+    scaled = np.transpose(by_section)
+    return by_section, Totaling(examination)(scaled, np.zeros_like(scaled), band=False)[0]
 
 
 @pytest.mark.parametrize(

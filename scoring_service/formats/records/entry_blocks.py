@@ -1,5 +1,6 @@
 """Many records of a table before validation, held in columns."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -35,6 +36,7 @@ class EntryBlock:
     responses: list[dict[str, Any]] = field(default_factory=list)  # each distinct one, once
     # (n_records, longest): each record's responses in order, as indices of those, padded with -1.
     given: Indices = field(default_factory=lambda: np.empty((0, 0), dtype=np.int32))
+    seconds: Floats | None = None  # for each place of `given`, or NaN
     meta: dict[str, tuple[Column, Mask]] = field(default_factory=dict)  # and who has each
     faults: dict[int, list[Fault]] = field(default_factory=lambda: defaultdict(list))
     sections: list[SectionBlock] | None = None  # in place of the responses, for examinations
@@ -49,7 +51,8 @@ class EntryBlock:
         """These records, without their faults and the user's own fields."""
         fields = {name: column.take(records) for name, column in self.fields.items()}
         numbers, given = self.numbers[records], self.given[records]
-        return EntryBlock(self.table_name, numbers, fields, self.responses, given)
+        seconds = None if self.seconds is None else self.seconds[records]
+        return EntryBlock(self.table_name, numbers, fields, self.responses, given, seconds)
 
     def add_fault(self, record: int, fault: Fault) -> None:
         if len(self.faults[record]) < MOST_FAULTS and fault not in self.faults[record]:
@@ -69,14 +72,19 @@ class EntryBlock:
         ):
             data = _mapping({name: cells[at] for name, cells in fields.items() if cells[at]})
             if sections is None:
-                given = self.given[record].tolist()
-                data["responses"] = [self.responses[n] for n in given if n >= 0]
+                data["responses"] = self._responses_of(record)
             else:
                 data["sections"] = sections[at]
             source = f"{self.table_name}, row {self.numbers[record]}"
             yield Entry(
                 source, data | ({"meta": meta} if meta else {}), tuple(self.faults.get(record, ()))
             )
+
+    def _responses_of(self, record: int) -> list[dict[str, Any]]:
+        responses = [self.responses[n] for n in self.given[record].tolist() if n >= 0]
+        return (
+            responses if self.seconds is None else _timed(responses, self.seconds[record].tolist())
+        )
 
     def _sections_of(self, records: Indices) -> list[dict[str, Any]]:
         sections: list[dict[str, Any]] = [{} for _ in records]
@@ -102,14 +110,29 @@ class EntryBlock:
         return metas
 
 
+def _timed(responses: list[dict[str, Any]], times: list[float]) -> list[dict[str, Any]]:
+    return [
+        response if math.isnan(seconds) else response | {"seconds": seconds}
+        for response, seconds in zip(responses, times, strict=False)
+    ]
+
+
 def _mapping(cells: dict[str, str]) -> dict[str, Any]:
     data: dict[str, Any] = {}
     for name, cell in cells.items():
         if name.startswith("candidate_"):
             data.setdefault("candidate", {})[name.removeprefix("candidate_")] = cell
+        elif name == "exclude":
+            data[name] = _ids_in(cell)
         else:
             data[name] = as_whole_number(cell) if name == "seed" else cell
     return data
+
+
+def _ids_in(cell: str) -> list[str]:
+    """From A;B or, in a cell without a semicolon, from A,B or a list as JSON or Python writes it."""
+    ids = cell.split(";") if ";" in cell else re.split(r"[,|\n]", cell.strip("[]"))
+    return list(filter(None, (written.strip().strip("\"'") for written in ids)))
 
 
 def as_whole_number(cell: str) -> int | str:

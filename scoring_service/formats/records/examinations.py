@@ -18,6 +18,7 @@ from scoring_service.formats.records.layouts import FIELD_COLUMNS, Layout, OfSec
 from scoring_service.formats.records.long import RESPONSE_COLUMNS, Long
 from scoring_service.formats.records.record_rows import RecordRows
 from scoring_service.formats.records.strings import Strings
+from scoring_service.formats.records.times import timed_item
 from scoring_service.formats.records.wide import Wide
 from scoring_service.programs import Program
 from scoring_service.programs.examination import Examination, Section
@@ -164,7 +165,8 @@ class Examinations(Layout):
             chosen, numbers = chosen[~np.isnan(numbers)], numbers[~np.isnan(numbers)]
             records = rows.record_of[chosen]
             is_repeat = (np.diff(records, prepend=-1) == 0) & (at != index)
-            scores[records] = np.where(np.isnan(scores[records]), numbers, scores[records])
+            is_first = (np.diff(records, prepend=-1) > 0) & np.isnan(scores[records])
+            scores[records[is_first]] = numbers[is_first]
             for row in chosen[is_repeat | (scores[records] != numbers)].tolist():
                 rows.fault(row, at, f"Is a second score of {quoted(section.name)}. Keep one.")
         records = np.flatnonzero(~np.isnan(scores))
@@ -255,15 +257,17 @@ class Examinations(Layout):
         claims = []
         for section in examination.sections:
             prefixed = re.fullmatch(rf"{re.escape(column_name(section.name))}[._:/-]+(.+)", column)
-            rest = prefixed[1] if prefixed else None
+            rest = prefixed[1] if prefixed else ""
             if not section.program:
                 if column == column_name(section.name) or rest in ("scaled", "score"):
                     claims.append((section, "scaled"))
                 continue
             items = () if "item" in self.at else section.program.derived(_item_columns)
-            if column in items:
+            if column in items or timed_item(column, items):
                 claims.append((section, column))
-            elif rest and (rest in items or rest in (*SECTION_FIELDS, *_OF_STRINGS)):
+            elif (
+                rest in items or rest in (*SECTION_FIELDS, *_OF_STRINGS) or timed_item(rest, items)
+            ):
                 claims.append((section, rest))
         return claims
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from scoring_service.formats.records.cells import CellError, CellReader
 from scoring_service.formats.records.entries import Reading
 from scoring_service.formats.records.entry_blocks import EntryBlock
 from scoring_service.formats.records.grouping import whole_records
+from scoring_service.formats.records.times import read_seconds, timed_item
 from scoring_service.programs import AnyProgram, Examination, Program
 from scoring_service.programs.items import ItemStatus
 from scoring_service.tabular import Table
@@ -22,6 +24,7 @@ FIELD_COLUMNS = {
     "program": ("program",),
     "digest": ("digest",),
     "ended": ("ended",),
+    "exclude": ("exclude",),
     "language": ("language",),
     "seed": ("seed",),
     "taken_on": ("taken_on", "test_date", "date"),
@@ -83,7 +86,7 @@ class Layout:
         self.table, self.reading, self.section = table, reading, section
         self.at = section.at if section else {name: at for at, name in enumerate(table.columns)}
         self.carried = set(map(column_name, reading.carry))
-        self._has_read = False
+        self._has_read, self.time_columns = False, cache(self._time_columns)
         # Unless a program issues reports in it, a column of languages is the user's own.
         if "language" in self.at and not reading.programs.declares_languages(reading.only):
             self.carried.add("language")
@@ -91,7 +94,7 @@ class Layout:
             field: self.at[found]
             for field, names in ({"id": (reading.id_column,)} | FIELD_COLUMNS).items()
             if (found := next((name for name in names if name in self.at), None))
-            and not (field in ("digest", "ended", "language") and field in self.carried)
+            and not (field in ("digest", "ended", "exclude", "language") and field in self.carried)
         }
         if "program" not in self.fields and not (reading.only or section):
             message = "Does not say which program its records are of."
@@ -134,9 +137,12 @@ class Layout:
                     self.fault(
                         entries, record, self.fields[field], f"{quoted(column[record])} {problem}"
                     )
-        for field in fields.keys() & {"digest", "ended", "language", "seed", "taken_on"}:
+        for field in fields.keys() & {"digest", "ended", "exclude", "language", "seed", "taken_on"}:
             for spelling in EMPTY:
                 fields[field] = fields[field].with_cell_replaced(spelling, "")
+        if "ended" in fields:
+            spellings = fields["ended"].distinct.to_pylist()
+            fields["ended"] = fields["ended"].with_distinct([cell.lower() for cell in spellings])
         if "taken_on" in fields:
             fields["taken_on"] = self._days(entries, fields["taken_on"])
         return entries
@@ -229,6 +235,28 @@ class Layout:
             entries.given[records] = packed
             for at, place in np.argwhere(codes < EMPTY_CELL).tolist():
                 self.fault(entries, records[at], *responses.fault(codes[at, place]))
+
+    def _time_columns(self, program: Program) -> dict[str, int]:
+        """The column of each item's seconds, by the item's id, where a row is a whole record."""
+        ids = {column_name(item.id): item.id for item in program.items}
+        return {
+            ids[item]: index
+            for name, index in self.at.items()
+            if name not in self.carried and (item := timed_item(name, ids))
+        }
+
+    def add_seconds(self, entries: EntryBlock, block: Block, columns: dict[str, int]) -> None:
+        """Give the responses of finished entries their times, from `time_columns`."""
+        if not columns:
+            return
+        by_item = np.full((len(columns) + 1, len(block)), np.nan)  # The last is for no column.
+        for row, index in enumerate(columns.values()):
+            by_item[row], problems = read_seconds(self.table, index, block.columns[index])
+            for record, problem in problems.items():
+                self.fault(entries, record, index, problem)
+        rows = {item: row for row, item in enumerate(columns)}
+        row_of = np.array([*(rows.get(given["item"], -1) for given in entries.responses), -1])
+        entries.seconds = by_item[row_of[entries.given], np.arange(len(block))[:, None]]
 
     def has_unclear_length(self, entries: EntryBlock, program: Program, records: Indices) -> Mask:
         """Which of these tests could have had further items, left blank for want of an answer.

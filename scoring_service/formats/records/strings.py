@@ -20,8 +20,12 @@ class Strings(Layout):
         own = [index for index in self.at.values() if index not in (at, *self.fields.values())]
         entries, responses, parts = self.begin(block), DistinctResponses(), []
         everyone = np.ones(len(block), dtype=bool)
-        entries.meta = {self.table.header[i]: (block.columns[i], everyone) for i in own}
         programs, which_program = self.programs_of(entries)
+        times = {
+            item: i for p in filter(None, programs) for item, i in self.time_columns(p).items()
+        }
+        own = [index for index in own if index not in times.values()]
+        entries.meta = {self.table.header[i]: (block.columns[i], everyone) for i in own}
         names = block.columns[self.at[forms.column]] if forms else Column.filled("", len(block))
         groups = which_program.astype(np.int64) * len(names.distinct) + names.codes
         for group in np.unique(groups):
@@ -32,6 +36,7 @@ class Strings(Layout):
                     entries, records, answers, program, names[records[0]], responses
                 )
         self.finish(entries, responses, parts)
+        self.add_seconds(entries, block, times)
         return entries
 
     def _part(
