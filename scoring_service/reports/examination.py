@@ -42,9 +42,18 @@ class ExaminationReport(Report):
         return super().band_text if self.facts.band else self.say("no_band_total")
 
     @property
+    def level_description(self) -> str:
+        """Where a section kept back the level that the total earns, that is said beside it."""
+        return self.wording.joined([*self._about_level, super().level_description])
+
+    @property
+    def _about_level(self) -> list[str]:
+        return [self.say(f"flag_{flag}") for flag in self.facts.flags if flag.startswith("level_")]
+
+    @property
     def notes(self) -> list[str]:
-        in_panel = self.band_text if self.shows_score else ""
-        return [note for note in super().notes if note != in_panel]
+        in_panel = [*self._about_level, *[self.band_text] * self.shows_score]
+        return [note for note in super().notes if note not in in_panel]
 
     @property
     def steps_heading(self) -> str:

@@ -33,7 +33,7 @@ def lines_to_compare(signed: dict[str, Any], wording: Wording, catalog: Catalog)
         values["verify_result"] = level or say("verify_no_level")
     last = {"record_id": signed["id"], "verify_issued": wording.day(signed["issued_on"])}
     lines = [(say(label), value) for label, value in values.items()]
-    lines += _ranks(reported, wording, "")
+    lines += _ranks(reported, wording)
     for name, section in signed.get("sections", {}).items():
         lines += _section(name, section["reported"], version, wording)
     lines += [(say(label), value) for label, value in last.items()]
@@ -50,15 +50,15 @@ def _section(
         return [(title, level)]
     section = version.section_named.get(name) if isinstance(version, Examination) else None
     score = _score(reported["scaled"], section.round_to if section else None, wording)
-    return [(title, SEPARATOR.join(filter(None, [score, level]))), *_ranks(reported, own, title)]
+    return [(title, SEPARATOR.join(filter(None, [score, level]))), *_ranks(reported, own)]
 
 
-def _ranks(reported: dict[str, Any], wording: Wording, section: str) -> Lines:
+def _ranks(reported: dict[str, Any], wording: Wording) -> Lines:
     ranks = reported.get("percentiles") or {"": reported.get("percentile")}
     heading = wording.say("rank_heading")
     return [
         (
-            SEPARATOR.join(filter(None, [section, heading, wording.group(group)])),
+            SEPARATOR.join(filter(None, [heading, wording.group(group)])),
             wording.number(rank),
         )
         for group, rank in ranks.items()

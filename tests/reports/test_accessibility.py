@@ -7,6 +7,7 @@ import subprocess
 
 import numpy as np
 import pypdf
+import pypdfium2
 import pytest
 from PIL import Image
 
@@ -170,3 +171,17 @@ def test_every_page_passes_axe_and_fits_a_narrow_screen(cli, programs, keys, rec
 )
 def test_mathematics_is_put_in_words(template, words):
     assert spoken(compile_template(template, [])({}), wording_of()) == words
+
+
+def test_a_step_s_number_stands_on_a_filled_circle_as_chrome_draws_it(client, record):
+    page = pypdfium2.PdfDocument(client.post("/v1/reports", record).data)[0]
+    left, bottom, _, top = page.get_textpage().get_charbox(
+        page.get_textpage().search("We counted").get_next()[0]
+    )
+
+    picture = page.render(scale=4).to_pil().convert("RGB")
+
+    # The circle is 17 points across, and 26 before the step's heading.
+    x, y = left - 26 + 8.5, page.get_height() - (top + bottom) / 2
+    beside_number = [picture.getpixel((4 * (x + away), 4 * y)) for away in (-5, 5)]
+    assert beside_number == [(0x1F, 0x4E, 0x79)] * 2

@@ -24,6 +24,7 @@ from scoring_service.reports.wording import Wording
 MARGIN, TOP, BOTTOM = 46, 38, 50
 PAGE_SIZES = {"a4": (595.276, 841.89), "letter": (612.0, 792.0)}
 LEADING = 1.36
+QUARTER_CIRCLE = 0.5523  # how far a curve's control points lie from its ends, in radii
 EMBOLDENING = 0.022  # ems of outline, for a font that has no bold
 
 Align = Literal["start", "center", "end"]
@@ -175,12 +176,10 @@ class Sheet:
     ) -> None:
         left, bottom = self._left(x, width), self.page_height - y - height
         radius = min(radius, width / 2, height / 2)
-        inner = f"{left + radius:.2f} {bottom + radius:.2f} "
-        inner += f"{width - 2 * radius + 0.001:.3f} {height - 2 * radius + 0.001:.3f} re"
-        rgb = _rgb(color)
-        # A rectangle outlined with a thick, round-cornered pen is a rounded rectangle.
-        pen = f"{rgb} RG {2 * radius:.2f} w 1 j {inner} B" if radius else f"{inner} f"
-        self._draw(f"{rgb} rg {pen}")
+        outline = f"{left:.2f} {bottom:.2f} {width:.2f} {height:.2f} re"
+        if radius:
+            outline = _rounded_outline(left, bottom, left + width, bottom + height, radius)
+        self._draw(f"{_rgb(color)} rg {outline} f")
 
     def path(self, points: list[tuple[float, float]], color: str, pen: float = 0) -> None:
         """A line through the points or, without a pen, the filled shape."""
@@ -252,6 +251,20 @@ class Sheet:
                 pen, code = f"{rgb} RG {EMBOLDENING * size:.2f} w ", f"2 Tr {code} 0 Tr"
             operators.append(code)
         return f"{pen}BT {rgb} rg {size:g} 0 0 {size:g} {place} Tm {' '.join(operators)} ET"
+
+
+def _rounded_outline(left: float, bottom: float, right: float, top: float, radius: float) -> str:
+    """Each corner is a Bezier curve that is very nearly a quarter of a circle."""
+    near = radius * (1 - QUARTER_CIRCLE)
+    corners = [
+        (right - radius, bottom, right - near, bottom, right, bottom + near, right, bottom + radius),
+        (right, top - radius, right, top - near, right - near, top, right - radius, top),
+        (left + radius, top, left + near, top, left, top - near, left, top - radius),
+        (left, bottom + radius, left, bottom + near, left + near, bottom, left + radius, bottom),
+    ]
+    side_and_corner = "{:.2f} {:.2f} l {:.2f} {:.2f} {:.2f} {:.2f} {:.2f} {:.2f} c"
+    start = f"{left + radius:.2f} {bottom:.2f} m"
+    return " ".join([start, *(side_and_corner.format(*corner) for corner in corners)])
 
 
 @lru_cache(maxsize=256)
