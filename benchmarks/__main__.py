@@ -11,11 +11,11 @@ for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled.
 
-from benchmarks import commands, library, service, timing  # noqa: E402
+from benchmarks import commands, examinations, library, service, timing  # noqa: E402
 
 USUAL = [
     *(library.bulk, library.estimators, library.tables, library.adaptive, library.report),
-    *(commands.start, commands.files, service.http),
+    *(commands.start, commands.files, examinations.examinations, service.http),
 ]
 LONG = [commands.growth, commands.rest, service.large, service.soak]
 PARTS = {part.__name__: part for part in USUAL + LONG}

@@ -18,7 +18,9 @@ GOAL = 1 / 1.2
 
 def examinations(folder: Path, seed: int, count: int = 30_000) -> None:
     whole = load_program(demo_tables() / "admission")
-    records = list(map(orjson.loads, Simulating(whole, seed, correlation=0.7)(range(count))[0].splitlines()))
+    records = list(
+        map(orjson.loads, Simulating(whole, seed, correlation=0.7)(range(count))[0].splitlines())
+    )
     apart = [
         {"program": name, "id": record["id"], "meta": record["meta"]} | test
         for record in records
@@ -36,7 +38,9 @@ def examinations(folder: Path, seed: int, count: int = 30_000) -> None:
     items, scores = {}, {}
     for name, program in programs.items():
         given = [record["sections"][name]["responses"] for record in records]
-        items[name] = np.array([[program.item_index[one["item"]] for one in test] for test in given])
+        items[name] = np.array(
+            [[program.item_index[one["item"]] for one in test] for test in given]
+        )
         scores[name] = np.array([[one["score"] for one in test] for test in given])
     seconds = best(
         lambda: score_arrays(whole, items, scores),
@@ -45,10 +49,16 @@ def examinations(folder: Path, seed: int, count: int = 30_000) -> None:
     )
     row("`score_arrays`, the same", about, *(spent / count for spent in seconds), GOAL)
 
-    for kind, output, write in [("JSON Lines", "out.jsonl", _lines), ("long CSV", "out.csv", _long)]:
+    for kind, output, write in [
+        ("JSON Lines", "out.jsonl", _lines),
+        ("long CSV", "out.csv", _long),
+    ]:
         (folder / "whole").write_bytes(write(records))
         (folder / "apart").write_bytes(write(apart))
-        sides = (partial(command, "score", folder / name, "-o", folder / output) for name in ("whole", "apart"))
+        sides = (
+            partial(command, "score", folder / name, "-o", folder / output)
+            for name in ("whole", "apart")
+        )
         row(f"`score`, {kind}, the same", about, *best(*sides, rounds=2), GOAL)
 
 

@@ -259,11 +259,11 @@ class Report:
     def table_cells(self) -> list[tuple[int, Decimal | None, Decimal]]:
         """The conversion table as numbers: raw, true and scaled score."""
         true_scores, steps = self.facts.table or ([], [])
-        step = exact(self.facts.round_to)
+        step, places = exact(self.facts.round_to), self.facts.table_decimals or TRUE_SCORE_DECIMALS
         return [
             (
                 raw,
-                Decimal(true_scores[raw]).scaleb(-TRUE_SCORE_DECIMALS) if true_scores else None,
+                Decimal(true_scores[raw]).scaleb(-places) if true_scores else None,
                 round(count * step, self._places),
             )
             for raw, count in enumerate(steps)

@@ -22,11 +22,13 @@ from scoring_service.reports.facts import (
     Facts,
     flags_of_decision,
 )
+from scoring_service.reports.hand_calculation import hand_calculation_of
 from scoring_service.scoring import AnyOutcome, ExaminationOutcome, Outcome
 from scoring_service.scoring.ranks import ranks_of
 from scoring_service.scoring.results import Reported
 
 DRAWN_THETA = 4  # A scale without ends is drawn this far either side of zero.
+SECTION_DECIMALS = 2  # of the reference scores in its table, so that a link has room for several
 UNCLEAR = "unclear"  # the standing of a part that has a cut, but cannot be placed against it
 
 
@@ -35,7 +37,7 @@ def facts_of(outcome: AnyOutcome, may_show_score: bool = True) -> Facts:
     record, level = outcome.record, outcome.result.reported.level
     presentation = record.program.presentation
     if isinstance(outcome, Outcome):
-        facts = _of_test(outcome, [(presentation, level)])
+        facts = _of_test(outcome, [(presentation, level)], TRUE_SCORE_DECIMALS)
     else:
         facts = _of_examination(outcome)
     facts.program_id, facts.title = record.program.id, record.program.title
@@ -96,7 +98,10 @@ def _of_section(outcome: ExaminationOutcome, section: Section) -> Facts:
             (whole, result.reported.level),
             (whole.for_section(name), test.result.reported.level),
         ]
-        facts = _of_test(test, choices)
+        facts = _of_test(test, choices, SECTION_DECIMALS)
+        facts.table_decimals = SECTION_DECIMALS
+        if calculation := hand_calculation_of(facts):  # Its other digits would only take room.
+            facts.figure = float(calculation.figure)
     elif own := result.sections.get(name):
         facts = Facts(method=own.reported.method, scaled=own.reported.scaled, bounded=True)
         facts.ends, facts.ranks = list(section.ends), list(ranks_of(own.reported).items()) or None
@@ -114,8 +119,13 @@ def _of_section(outcome: ExaminationOutcome, section: Section) -> Facts:
     return facts
 
 
-def _of_test(outcome: Outcome, choices: list[tuple[Presentation, str | None]]) -> Facts:
-    """Answers and parts are shown if any of the presentations shows them at its level."""
+def _of_test(
+    outcome: Outcome, choices: list[tuple[Presentation, str | None]], decimals: int
+) -> Facts:
+    """Answers and parts are shown if any of the presentations shows them at its level.
+
+    `decimals` are those of the reference scores in its table.
+    """
     record, result = outcome.record, outcome.result
     program, reported = record.program, result.reported
     scale, own = program.scale, result.scores[reported.method]
@@ -150,7 +160,7 @@ def _of_test(outcome: Outcome, choices: list[tuple[Presentation, str | None]]) -
         if not scale.is_reference:
             facts.segment = scale.rows_around(own.true_score or 0.0)
     if (columns := outcome.conversions) is not None:
-        true_scores = columns[0] * 10**TRUE_SCORE_DECIMALS if program.reference else np.empty(0)
+        true_scores = columns[0] * 10**decimals if program.reference else np.empty(0)
         facts.table = [
             np.rint(column).astype(int).tolist()
             for column in (true_scores, columns[1] / scale.round_to)

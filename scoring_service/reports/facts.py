@@ -79,6 +79,7 @@ class Facts:
     # For each raw score: the reference score in thousandths (empty where there is no
     # reference test), and the scaled score in steps of round_to.
     table: list[list[int]] | None = None
+    table_decimals: int | None = None  # where that reference score has other than three
 
     ranks: list[tuple[str, float]] | None = None  # each a group, and the percentile rank in it
 
@@ -110,7 +111,15 @@ class Facts:
         if self.table:
             stored["table"] = [_differences(_differences(column)) for column in self.table]
         if self.sections:
-            stored["sections"] = [section._stored() for section in self.sections]
+            stored["sections"] = [section._stored_briefly() for section in self.sections]
+            stored = _without_defaults(stored)
+        return stored
+
+    def _stored_briefly(self) -> dict[str, Any]:
+        """For a section, since a link must have room for several."""
+        stored = _without_defaults(self._stored())
+        if self.marks and max(map(len, self.marks)) == 1:
+            stored["marks"] = "".join(self.marks)
         return stored
 
     @classmethod
@@ -123,6 +132,8 @@ class Facts:
     def _from_stored(cls, stored: dict[str, Any]) -> Self:
         if "table" in stored:
             stored["table"] = [list(accumulate(accumulate(column))) for column in stored["table"]]
+        if "marks" in stored:
+            stored["marks"] = list(stored["marks"])
         if "sections" in stored:
             stored["sections"] = list(map(cls._from_stored, stored["sections"]))
         return cls(**{name: stored[name] for name in stored.keys() & cls.__dataclass_fields__})
@@ -130,6 +141,11 @@ class Facts:
     def whole_section(self, section: "Facts") -> "Facts":
         """One of its sections, with all that the examination says for them all."""
         return replace(section, **{name: getattr(self, name) for name in SHARED_BY_SECTIONS})
+
+
+def _without_defaults(stored: dict[str, Any]) -> dict[str, Any]:
+    defaults = vars(Facts())
+    return {name: value for name, value in stored.items() if value != defaults[name]}
 
 
 def flags_of_decision(flags: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Percentile ranks, in columns and in results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import lru_cache
 from math import isnan
 from typing import Any
 
@@ -31,21 +32,19 @@ def with_rank_columns(norms: Norms | None, columns: Columns) -> Columns:
     return {name: columns[name] for name in before} | added | columns
 
 
-def ranked(norms: Norms, scores: Sequence[Reported]) -> list[Ranked]:
-    by_group = norms.ranks(np.array([reported.scaled for reported in scores], dtype=float))
-    rows = zip(*(map(_as_written, ranks.tolist()) for ranks in by_group.values()), strict=True)
-    groups = () if UNNAMED in by_group else tuple(by_group)
-    return [
-        Ranked(
-            one.method,
-            one.scaled,
-            one.band,
-            one.level,
-            row[0],
-            dict(zip(groups, row, strict=False)),
-        )
-        for one, row in zip(scores, rows, strict=True)
-    ]
+def ranked(norms: Norms, reported: Reported) -> Ranked:
+    first, by_group = _ranks_at(norms, reported.scaled)
+    return Ranked(
+        reported.method, reported.scaled, reported.band, reported.level, first, dict(by_group)
+    )
+
+
+@lru_cache(maxsize=20_000)
+def _ranks_at(norms: Norms, scaled: float | None) -> tuple[float | None, dict[str, float | None]]:
+    """The rank in the first group, and that in each group that has a name."""
+    ranks = norms.ranks(np.array([scaled], dtype=float))
+    by_group = {group: _as_written(rank.item()) for group, rank in ranks.items()}
+    return next(iter(by_group.values())), {} if UNNAMED in by_group else by_group
 
 
 def ranks_of(reported: Reported) -> dict[str, float]:

@@ -104,6 +104,5 @@ def results_of(program: Program, ids: Sequence[str], columns: Columns) -> list[R
 
 def add_ranks(norms: Norms | None, results: Sequence[AnyResult | FromElsewhere]) -> None:
     if norms:
-        with_ranks = ranked(norms, [result.reported for result in results])
-        for result, reported in zip(results, with_ranks, strict=True):
-            result.reported = reported
+        for result in results:
+            result.reported = ranked(norms, result.reported)

@@ -35,7 +35,7 @@ class LinkError(Exception):
 def seal(keyring: Keyring, content: bytes) -> str:
     key = keyring.active("link")
     header = FORMAT + bytes.fromhex(key.kid)
-    packer = zlib.compressobj(wbits=WINDOW_BITS, memLevel=5, zdict=COMMON_WORDS)
+    packer = zlib.compressobj(wbits=WINDOW_BITS, memLevel=4, zdict=COMMON_WORDS)
     packed = packer.compress(content) + packer.flush()
     return to_text(header + AESSIV(key.material).encrypt(packed, [header]))
 

@@ -198,6 +198,9 @@ def test_a_link_for_four_sections_of_40_items_is_under_2000_characters(tmp_path,
     )
 
     assert max(map(len, result["links"].values())) < 2000
+    marks = re.findall(r"\d+ (Right|Wrong)", page_text(client.get(result["links"]["page"])))
+    given = [one["score"] for section in sections.values() for one in section["responses"]]
+    assert [mark == "Right" for mark in marks] == given
     code = scanned(client.get(result["links"]["report"]).data)
     assert f"Total {result['reported']['scaled']}" in page_text(client.get(code))
 

@@ -257,7 +257,16 @@ def _rounded_outline(left: float, bottom: float, right: float, top: float, radiu
     """Each corner is a Bezier curve that is very nearly a quarter of a circle."""
     near = radius * (1 - QUARTER_CIRCLE)
     corners = [
-        (right - radius, bottom, right - near, bottom, right, bottom + near, right, bottom + radius),
+        (
+            right - radius,
+            bottom,
+            right - near,
+            bottom,
+            right,
+            bottom + near,
+            right,
+            bottom + radius,
+        ),
         (right, top - radius, right, top - near, right - near, top, right - radius, top),
         (left + radius, top, left + near, top, left, top - near, left, top - radius),
         (left, bottom + radius, left, bottom + near, left + near, bottom, left + radius, bottom),
