@@ -3,6 +3,8 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -37,6 +39,25 @@ class Schema(marshmallow.Schema):
             messages[key] = [f"{quoted(key)} is not known here. {suggestion(str(key), known)}"]
         for key in unknown[MOST_UNKNOWN:]:
             del messages[key]
+
+
+class QuickSchema(Schema):
+    """For a record, whose fields have no defaults or other names, and are read by the million.
+
+    Where every field is sound, they are read directly, in a third of the time. Anything else is left
+    to marshmallow, which says all that is wrong.
+    """
+
+    def load(self, data: Any, **options: Any) -> Any:
+        readers = self.load_fields
+        if type(data) is dict and self._required <= data.keys() <= readers.keys():
+            with suppress(ValidationError):
+                return {name: readers[name].deserialize(value) for name, value in data.items()}
+        return super().load(data, **options)
+
+    @cached_property
+    def _required(self) -> set[str]:
+        return {name for name, field in self.load_fields.items() if field.required}
 
 
 class Quick(fields.Field[Any]):

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import orjson
+
 from scoring_service.audit.release_1_0 import as_in_release_1_0
 from scoring_service.audit.verdicts import Audit
 from scoring_service.audit.working import working_of
@@ -265,6 +267,8 @@ def _judge_selection(audit: Audit, replay: Replay) -> None:
 
 def _differences(given: Any, right: Any, pointer: str) -> Iterator[tuple[str, Any, Any]]:
     """Where `given` departs from `right`, by a value or by a field too many or too few."""
+    if given == right and orjson.dumps(given) == orjson.dumps(right):  # To Python, 1 equals true.
+        return
     if isinstance(right, dict) and isinstance(given, Mapping):
         for name in dict.fromkeys([*right, *given]):
             pair = given.get(name, ABSENT), right.get(name, ABSENT)

@@ -46,6 +46,9 @@ def form_faults(
 
     Unless the test `is_whole`, only repeats are faults, and an item may be -1.
     """
+    least, most = program.length
+    if least <= len(items) == len(set(items)) <= most and min(codes) >= 0:
+        return []  # as is nearly every test: of a usual length, with every item once and answered
     instances = items
     if program.models:
         numbers: dict[tuple[int, int | None], int] = {}

@@ -8,7 +8,7 @@ from typing import Any
 from marshmallow import ValidationError, fields, validate
 
 from scoring_service.errors import quoted
-from scoring_service.schemas import Quick, Schema, Text, one_of, required
+from scoring_service.schemas import Quick, QuickSchema, Schema, Text, one_of, required
 
 STATUSES = ("answered", "omitted", "not_reached", "pretest", "voided")
 MOST_RESPONSES = 5000
@@ -139,7 +139,7 @@ class ItemIds(Quick, fields.List[Any]):
         return sorted(set(super()._deserialize(value, attr, data))) or None
 
 
-class CandidateSchema(Schema):
+class CandidateSchema(QuickSchema):
     id = Identifier(allow_none=True)
     name = Text(LONGEST_NAME, allow_none=True)
 
@@ -155,7 +155,7 @@ class Sections(Quick, fields.Dict):
         return value
 
 
-class RecordSchema(Schema):
+class RecordSchema(QuickSchema):
     """One candidate's test. That of an examination has `sections` in place of `responses`."""
 
     program = Identifier(allow_none=True, metadata={"description": "An id from /v1/programs."})

@@ -1,7 +1,7 @@
 """The one validation that every record passes, wherever it came from."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,13 +23,7 @@ STOPS_EARLY = (
     "Ends before the program's stopping rule allows. Send the whole test, or add "
     '"ended": "time" if the clock stopped it, or declare a rule for unfinished tests.'
 )
-_FIELDS = frozenset(RecordSchema().fields)
-
-
-@cache
-def _schema(given: frozenset[str]) -> RecordSchema:
-    """Without the optional fields that are absent, each of which would cost a microsecond."""
-    return RecordSchema(only=[name for name in RecordSchema().fields if name in {*given, "id"}])
+_SCHEMA = RecordSchema()
 
 
 def check_record(
@@ -90,8 +84,7 @@ def check_test(
 def _loaded(data: object) -> tuple[dict[str, Any], list[Fault]]:
     """A record's sound fields, and the faults of the others. Raises RecordError if it is none."""
     try:
-        given = _FIELDS.intersection(data) if isinstance(data, dict) else _FIELDS
-        return _schema(given).load(data), []  # type: ignore[arg-type]
+        return _SCHEMA.load(data), []
     except ValidationError as error:
         faults = [
             Fault("".join(f"/{pointer_part(key)}" for key in keys), message)
@@ -174,7 +167,9 @@ def as_arrays(records: Sequence[Record]) -> tuple[Ints, Ints]:
 
 def _padded(rows: list[list[int]], filler: int) -> Ints:
     longest = max(map(len, rows))
-    return np.array([row + [filler] * (longest - len(row)) for row in rows], np.intp)
+    padded = (row if len(row) == longest else row + [filler] * (longest - len(row)) for row in rows)
+    cells = np.fromiter(chain.from_iterable(padded), np.intp, len(rows) * longest)
+    return cells.reshape(len(rows), longest)
 
 
 def _unknown_exclusions(item_ids: list[str], program: Program, programs: Programs) -> list[Fault]:

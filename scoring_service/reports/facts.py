@@ -6,6 +6,7 @@ added, with a default, but never renamed or given another meaning.
 
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
+from operator import sub
 from typing import Any, Self
 
 import orjson
@@ -153,4 +154,4 @@ def flags_of_decision(flags: list[str]) -> list[str]:
 
 
 def _differences(values: list[int]) -> list[int]:
-    return [value - before for before, value in zip([0, *values], values, strict=False)]
+    return list(map(sub, values, [0, *values]))

@@ -1,10 +1,12 @@
 """Base64url with exactly one spelling for each value."""
 
-import base64
+from binascii import a2b_base64, b2a_base64
+
+_TO_URL, _FROM_URL = bytes.maketrans(b"+/", b"-_"), bytes.maketrans(b"-_", b"+/")
 
 
 def to_text(data: bytes) -> str:
-    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
+    return b2a_base64(data).translate(_TO_URL, b"=\n").decode()
 
 
 def to_bytes(text: str) -> bytes:
@@ -13,7 +15,7 @@ def to_bytes(text: str) -> bytes:
     Decoders ignore stray characters and the spare bits of the last one, which would let
     a changed token pass, and a withdrawn receipt slip off its list.
     """
-    data = base64.urlsafe_b64decode(text + "==")
+    data = a2b_base64(text.encode().translate(_FROM_URL) + b"==")
     if to_text(data) != text:
         raise ValueError("not canonical base64url")
     return data

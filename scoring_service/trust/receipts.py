@@ -11,7 +11,8 @@ from typing import Any, Self
 
 import jwt
 import orjson
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from scoring_service.errors import Fault, InputError, quoted
 from scoring_service.programs.catalog import EXAMPLE
@@ -25,7 +26,7 @@ from scoring_service.trust.encoding import to_bytes, to_text
 from scoring_service.trust.keyring import Key
 from scoring_service.trust.withdrawals import STANDS, Withdrawals
 
-TYPE = "receipt+jwt"
+TYPE, ALGORITHM = "receipt+jwt", "EdDSA"
 LONGEST = 8000
 SALT_BYTES = 16
 GENUINE = "genuine"
@@ -55,8 +56,10 @@ def sign(key: Key, record: AnyRecord, result: AnyResult, issued_on: date) -> tup
         "issued_on": issued_on.isoformat(),
         "commitment": commitment(salt, content),
     }
-    headers = {"kid": key.kid, "typ": TYPE}
-    return _JWS.encode(orjson.dumps(claims), _private(key.material), "EdDSA", headers), salt
+    # A JSON Web Signature in its compact form (RFC 7515, section 7.1; RFC 8037).
+    header = {"alg": ALGORITHM, "kid": key.kid, "typ": TYPE}
+    signed = f"{to_text(orjson.dumps(header))}.{to_text(orjson.dumps(claims))}"
+    return f"{signed}.{to_text(_private(key.material).sign(signed.encode()))}", salt
 
 
 def statement(record: AnyRecord, result: AnyResult) -> dict[str, Any]:
@@ -121,8 +124,12 @@ def receipt_hash(receipt: str) -> str:
     The day of issue and the percentile ranks are left out, so that the same result has the same
     hash when it is signed on another day, or under other norms.
     """
-    claims = without_ranks(claims_of(receipt)) | {"issued_on": None}
-    return hashlib.sha256(_CANONICAL.encode(claims).encode()).hexdigest()
+    return _hash_of(claims_of(receipt))
+
+
+def _hash_of(claims: Mapping[str, Any]) -> str:
+    lasting = without_ranks(claims) | {"issued_on": None}
+    return hashlib.sha256(_CANONICAL.encode(lasting).encode()).hexdigest()
 
 
 def standing(receipt: str, withdrawals: Withdrawals) -> str:
@@ -157,14 +164,15 @@ def signed_fields(signed: Mapping[str, Any], result: Mapping[str, Any]) -> list[
 def departures(result: Mapping[str, Any], signed: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Each field of a result that is not as its receipt says, with a sentence on how."""
     for pointer in signed_fields(signed, result):
-        given, vouched = (_field_at(fields, pointer) for fields in (result, signed))
+        names = pointer.split("/")[1:]
+        given, vouched = _field_at(result, names), _field_at(signed, names)
         if given != vouched or isinstance(given, bool):
             yield pointer, f"The result has {quoted(given)}, but {quoted(vouched)} was signed."
 
 
-def _field_at(fields: Any, pointer: str) -> Any:
-    for name in pointer.split("/")[1:]:
-        fields = fields.get(name) if isinstance(fields, Mapping) else None
+def _field_at(fields: Any, names: list[str]) -> Any:
+    for name in names:
+        fields = fields.get(name) if isinstance(fields, dict) else None
     return fields
 
 
@@ -218,7 +226,7 @@ class PublicKeys:
     @classmethod
     def of(cls, jwks: Any, source: str = "") -> Self:
         try:
-            keys = {key["kid"]: key for key in jwks["keys"] if jwt.PyJWK(key, "EdDSA")}
+            keys = {key["kid"]: key for key in jwks["keys"] if jwt.PyJWK(key, ALGORITHM)}
             return cls(keys, frozenset(jwks.get("revoked", ())))
         except (jwt.PyJWTError, LookupError, TypeError, ValueError, AttributeError):
             message = "Is not a set of public keys. Save the service's /.well-known/jwks.json."
@@ -227,28 +235,37 @@ class PublicKeys:
     def verification(self, receipt: str, withdrawals: Withdrawals) -> Verification:
         """What the receipt says, if one of these keys signed it, and whether it stands."""
         try:
-            signed, name = self._read(receipt), receipt_hash(receipt)
+            signed = self._read(receipt)
         except _RefusedError as error:
             return Verification(error.args[0], EXPLANATIONS[error.args[0]])
         not_checked = [] if withdrawals.is_complete else ["standing"]
-        return Verification(standing(receipt, withdrawals), None, signed, name, not_checked)
+        return Verification(
+            standing(receipt, withdrawals), None, signed, _hash_of(signed), not_checked
+        )
 
     def _read(self, receipt: str) -> dict[str, Any]:
         try:
-            first, _, _ = map(to_bytes, receipt[:LONGEST].split("."))
+            first, claims, signature = map(to_bytes, receipt[:LONGEST].split("."))
             header = orjson.loads(first)
-            if len(receipt) > LONGEST or header["typ"] != TYPE:
+            if len(receipt) > LONGEST or (header["typ"], header["alg"]) != (TYPE, ALGORITHM):
                 raise _RefusedError("damaged")
             if header.get("kid") in self.revoked:
                 raise _RefusedError("revoked_key")
             if header.get("kid") not in self.keys:
                 raise _RefusedError("unknown_key")
-            key = jwt.PyJWK(self.keys[header["kid"]], "EdDSA")
-            return dict(orjson.loads(_JWS.decode(receipt, key, ["EdDSA"])))
-        except (jwt.PyJWTError, ValueError, KeyError, TypeError, RecursionError):
+            key = _public(self.keys[header["kid"]]["x"])
+            key.verify(signature, receipt.rpartition(".")[0].encode())
+            return dict(orjson.loads(claims))
+        except (InvalidSignature, ValueError, KeyError, TypeError):
             raise _RefusedError("damaged") from None
 
 
-_JWS = jwt.PyJWS(["EdDSA"])
-_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+@lru_cache(maxsize=64)
+def _public(text: str) -> Ed25519PublicKey:
+    return Ed25519PublicKey.from_public_bytes(to_bytes(text))
+
+
+_CANONICAL = json.JSONEncoder(
+    sort_keys=True, separators=(",", ":"), ensure_ascii=False, check_circular=False
+)
 _private = lru_cache(maxsize=8)(Ed25519PrivateKey.from_private_bytes)
