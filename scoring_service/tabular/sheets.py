@@ -19,6 +19,7 @@ ALWAYS_ALLOWED = 5_000_000  # bytes
 LARGEST_HELD = 200_000_000  # bytes of a workbook's parts that are read whole
 LARGEST_SHEET = 4_000_000_000
 LONGEST_FORMULA = 50_000  # bytes of XML, with its cell
+SWOLLEN = "Expands to far more than real data would. Save it as CSV."
 
 _RECALCULATE = re.compile(
     rb"""\b(fullCalcOnLoad\s*=\s*["']\s*(1|true)|calc(Completed|OnSave)\s*=\s*["']\s*(0|false))"""
@@ -42,12 +43,16 @@ def open_archive(stream: BinaryIO, name: str) -> "ZipFile":
     if methods - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:  # Others unpack without a bound.
         raise InputError(Fault(name, "Is compressed in an unusual way. Zip it again with Deflate."))
     sizes = [(member.file_size, "worksheets/" in member.filename) for member in archive.infolist()]
-    allowed = min(LARGEST_SHEET, ALWAYS_ALLOWED + GREATEST_EXPANSION * stream.seek(0, 2))
-    if sum(size for size, _ in sizes) > allowed or any(
+    if sum(size for size, _ in sizes) > _room_for(stream) or any(
         size > LARGEST_HELD for size, streamed in sizes if not streamed
     ):
-        raise InputError(Fault(name, "Expands to far more than real data would. Save it as CSV."))
+        raise InputError(Fault(name, SWOLLEN))
     return archive
+
+
+def _room_for(stream: BinaryIO) -> int:
+    """The most bytes that a packed file may hold."""
+    return min(LARGEST_SHEET, ALWAYS_ALLOWED + GREATEST_EXPANSION * stream.seek(0, 2))
 
 
 def read_workbook(
@@ -67,13 +72,15 @@ def read_workbook(
         raise InputError(
             Fault(name, "Is not a sound .xlsx workbook. Save it as one again.")
         ) from error
-    found = {}
+    found, room = {}, _room_for(stream)
     refusals: list[Fault] = []
     for worksheet in sheets:
         if sheet is None or worksheet.title.casefold() == sheet.casefold():
             place = f"{name}, sheet {quoted(worksheet.title)}" if len(sheets) > 1 else name
             try:
-                table = table_of_cells(_sheet_rows(worksheet, place), place, required, row_labels)
+                table = table_of_cells(
+                    _sheet_rows(worksheet, place, room), place, required, row_labels
+                )
                 found[worksheet.title] = replace(table, shows_formulas=is_stale)
             except InputError as error:
                 refusals += error.faults
@@ -103,15 +110,21 @@ def _has_stale_formulas(archive: "ZipFile") -> bool:
     return False
 
 
-def _sheet_rows(sheet: Any, name: str) -> Iterator[list[str]]:
+def _sheet_rows(sheet: Any, name: str, room: int) -> Iterator[list[str]]:
+    """A workbook stores a text once however many cells have it, so their `room` is counted here."""
     sheet.reset_dimensions()  # Those that a file declares are often wrong.
     try:
         for count, row in enumerate(sheet.iter_rows()):
             if count > 2**20 or len(row) > 2**14:
                 raise ValueError("more than a sheet can hold")
-            yield ["" if cell.value is None else _as_shown(cell) for cell in row]
+            cells = ["" if cell.value is None else _as_shown(cell) for cell in row]
+            if (room := room - sum(map(len, cells))) < 0:
+                break
+            yield cells
     except Exception as error:
         raise InputError(Fault(name, "Is damaged. Save the workbook again.")) from error
+    if room < 0:
+        raise InputError(Fault(name, SWOLLEN))
 
 
 def _as_shown(cell: Any) -> str:

@@ -7,7 +7,10 @@ import subprocess
 import sys
 import zipfile
 
+import numpy as np
+import pyarrow.parquet
 import pytest
+import xlsxwriter
 
 from scoring_service.formats.records.files import LONGEST_LINE
 from scoring_service.formats.records.grouping import MOST_ROWS_OF_RECORD
@@ -143,6 +146,40 @@ def test_damage_that_aborts_the_parquet_library_is_refused(refusal):
     negative = SAVED["parquet"].replace(b"\x26\x08", b"\x26\x07")
 
     assert "Is not a sound Parquet file" in refusal("in", negative)
+
+
+def parquet_of(columns, **options):
+    pyarrow.parquet.write_table(
+        pyarrow.table(columns), file := io.BytesIO(), store_schema=False, **options
+    )
+    return file.getvalue()
+
+
+def repeated(text, count):
+    return pyarrow.DictionaryArray.from_arrays(np.zeros(count, np.int32), [text])
+
+
+def test_parquet_that_swells_past_what_it_declares_is_refused(refusal):
+    ids = {"id": np.arange(400_000), "I0": np.ones(400_000, int)}
+    one_text_for_all = parquet_of(ids | {"note": repeated("x" * 100_000, 400_000)})
+    assert "unpacks to over 1 GB" in refusal("in", one_text_for_all)
+
+    # A page's header begins with its type and its size, which here becomes 2^31 - 1.
+    sound = parquet_of({"id": ["x" * 20_000]}, use_dictionary=False, write_statistics=False)
+    assert sound[4] == sound[6] == 0x15 and sound[9] < 128 <= sound[8]
+    assert "unpacks to over 1 GB" in refusal("in", sound[:7] + b"\xfe\xff\xff\xff\x0f" + sound[10:])
+
+
+def test_a_workbook_that_swells_past_what_it_declares_is_refused(refusal):
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["id", "I0", "note"])
+        sheet.write_column(1, 2, ["x" * 32_000] * 5000)
+    assert "Expands to far more" in refusal("in", file.getvalue())
+
+    swollen = workbook(SHEET, lambda part: part + b" " * 20_000_000)
+    declared = zipfile.ZipFile(io.BytesIO(swollen)).getinfo(SHEET).file_size.to_bytes(4, "little")
+    assert "workbook" in refusal("in", swollen.replace(declared, (1000).to_bytes(4, "little")))
 
 
 def test_a_huge_table_of_a_program_is_refused_unread(refusal, tmp_path):

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from decimal import Decimal
 
 import openpyxl
 import pyarrow.parquet
@@ -10,6 +11,7 @@ import pytest
 from scoring_service import InputError, load_program, score
 from scoring_service.formats.records.entries import Reading
 from scoring_service.formats.records.xml_results import xml_entry
+from scoring_service.tabular import binary_table
 from scoring_service.trust.withdrawals import read_withdrawals
 from tests.support.programs import (
     EXAMPLE_POOL,
@@ -295,3 +297,27 @@ def test_a_formula_that_was_never_calculated_is_no_blank(scoring):
     book = as_xlsx([HEADER, [7, "José", None, "north", 1, 0, "=1+0", 1, 1]])
 
     assert "'=1+0'" in scoring(book, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"data_page_version": "2.0", "write_page_checksum": True, "compression": "zstd"},
+        {"use_dictionary": False, "column_encoding": {"id": "DELTA_BYTE_ARRAY"}},
+        {"use_dictionary": False, "column_encoding": {"id": "DELTA_LENGTH_BYTE_ARRAY"}},
+        {"dictionary_pagesize_limit": 20, "data_page_size": 20, "write_batch_size": 2},
+        {"row_group_size": 3, "write_page_index": True},
+    ],
+)
+def test_parquet_is_read_however_it_is_encoded(options):
+    columns = {
+        "id": [f"t-{n}" for n in range(7)] + [None],
+        "tags": [["a", "b"], [], None, ["c"]] * 2,
+        "mark": pyarrow.array([Decimal("1.5")] * 8),
+    }
+    pyarrow.parquet.write_table(pyarrow.table(columns), file := io.BytesIO(), **options)
+
+    rows = [row.cells for row in binary_table(file, "f", ["id"]).rows]
+
+    tags = ["['a', 'b']", "[]", "", "['c']"] * 2
+    assert rows == [[name or "", tag, "1.5"] for name, tag in zip(columns["id"], tags, strict=True)]

@@ -126,11 +126,16 @@ def serving(folder, *options, command=COMMAND, port=None, workers=1, **more):
     return started([*command, *arguments], port, folder / f"serve-{port}.log", **more)
 
 
-def behind_nginx(folder, *ports):
-    """Debian's nginx with the shipped configuration, changed only in its addresses and paths."""
+def behind_nginx(folder, *ports, name_server=None):
+    """nginx with the shipped configuration, changed only in its addresses and paths.
+
+    Without the port of a `name_server`, the replicas are given by their addresses.
+    """
     port, site = free_port(), (ROOT / "deploy/nginx.conf").read_text()
     for name, upstream in zip(["replica-1:8000", "replica-2:8000"], ports, strict=True):
-        site = site.replace(name, f"127.0.0.1:{upstream}")
+        named = name.replace("8000", f"{upstream} resolve")
+        site = site.replace(f"{name} resolve", named if name_server else f"127.0.0.1:{upstream}")
+    site = site.replace("127.0.0.11", f"127.0.0.1:{name_server or free_port()}")
     site = site.replace("listen 8080", f"listen 127.0.0.1:{port}")
     site = site.replace("/var/log/nginx", str(folder))
     spools = [
@@ -139,7 +144,7 @@ def behind_nginx(folder, *ports):
     ]
     (folder / "nginx.conf").write_text(
         f"daemon off; master_process off; pid {folder}/nginx.pid; error_log stderr info;"
-        f"events {{}} http {{ {' '.join(spools)}\n{site} }}"
+        f"{'user root root;' * (os.geteuid() == 0)} events {{}} http {{ {' '.join(spools)}\n{site} }}"
     )
     command = [needs("nginx"), "-e", "stderr", "-c", folder / "nginx.conf"]
     return started(command, port, folder / "nginx.log", ready="/metrics")

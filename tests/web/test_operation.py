@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import socket
+import socketserver
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
@@ -17,7 +18,15 @@ import pytest
 
 from scoring_service import load_program, score
 from tests.support.programs import copies, json_lines, parse_lines
-from tests.support.serving import COMMAND, bearer, behind_nginx, serving, wait_until
+from tests.support.serving import (
+    COMMAND,
+    bearer,
+    behind_nginx,
+    free_port,
+    needs,
+    serving,
+    wait_until,
+)
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="needs Linux")
 
@@ -145,6 +154,59 @@ def test_nginx_limits_the_rate_of_the_open_routes_alone(replica, tmp_path, keys)
 
         assert front.request("/v1/programs", None, bearer(keys))[0] == 200
         assert front.request("/metrics")[0] == front.request("/metrics/")[0] == 404
+
+
+def test_what_nginx_itself_refuses_is_a_problem_document(tmp_path):
+    with behind_nginx(tmp_path, port := free_port(), port) as front:
+        answers = [
+            front.request("/v1/scores", "{}"),
+            front.request("/verify?receipt=x"),
+            front.request("/r/x", "x" * 20_000),
+            front.request("/r/" + "x" * 9000),
+            front.request("/", None, {"Cookie": "x" * 9000}),
+            front.request("/metrics"),
+        ]
+        in_browser = front.request("/r/x", None, {"Accept": "text/html"})
+
+    assert [status for status, _ in answers] == [502, 502, 413, 414, 400, 404]
+    for status, body in answers:
+        assert json.loads(body)["status"] == status and json.loads(body)["detail"]
+    assert in_browser[0] == 502 and in_browser[1].endswith(b"Try again in a minute.")
+
+
+class NameServer(socketserver.BaseRequestHandler):
+    """Answers every question with one address (RFC 1035, section 4.1)."""
+
+    def handle(self):
+        question, connection = self.request
+        header = question[:2] + bytes.fromhex("8180 0001 0001 0000 0000")
+        answer = bytes.fromhex("c00c 0001 0001 00000001 0004") + socket.inet_aton(
+            self.server.answer
+        )
+        connection.sendto(header + question[12:] + answer, self.client_address)
+
+
+def test_nginx_finds_a_replica_that_was_made_anew_at_another_address(replica, tmp_path):
+    version = subprocess.run([needs("nginx"), "-v"], capture_output=True, text=True).stderr
+    if [int(part) for part in re.findall(r"\d+", version)[:3]] < [1, 27, 3]:
+        pytest.skip("this nginx is older than 1.27.3, and looks up a name only once")
+    server = replica()
+    with (
+        socketserver.UDPServer(("127.0.0.1", 0), NameServer) as names,
+        ThreadPoolExecutor() as pool,
+    ):
+        names.answer = "127.0.0.2"  # The replica is not there.
+        pool.submit(names.serve_forever)
+        try:
+            with behind_nginx(
+                tmp_path, server.port, server.port, name_server=names.server_address[1]
+            ) as front:
+                assert front.request("/healthz")[0] == 502
+                names.answer = "127.0.0.1"
+
+                assert wait_until(lambda: front.request("/healthz")[0] == 200)
+        finally:
+            names.shutdown()
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
