@@ -244,7 +244,43 @@ def licensure():
     )
 
 
+# Each module's stage, and the mean difficulty of its 12 items.
+MODULES = {
+    "Start": (1, 0.0),
+    "Easier": (2, -0.9),
+    "Harder": (2, 0.9),
+    "Lower": (3, -1.2),
+    "Middle": (3, 0.0),
+    "Upper": (3, 1.2),
+}
+ROUTES = [
+    ("Start", "Easier", "", 7),
+    ("Start", "Harder", 8, ""),
+    ("Easier", "Lower", "", 13),
+    ("Easier", "Middle", 14, ""),
+    ("Harder", "Middle", "", 15),
+    ("Harder", "Upper", 16, ""),
+]
+
+
+def multistage():
+    """A 1-2-3 panel that routes by raw score. The rules are not written here."""
+    rng, folder = np.random.default_rng(1971), TABLES / "multistage"
+    pool, modules = [], []
+    for name, (stage, center) in MODULES.items():
+        items = draw_items(rng, name[0], 12, center, spread=0.9 if stage == 1 else 0.5)
+        pool += [item | {"key": rng.choice(list("ABCDE")), "options": 5} for item in items]
+        modules += [{"item": item["item"], "module": name, "stage": stage} for item in items]
+    columns = "from_module", "to_module", "raw_from", "raw_to"
+    write_csv(folder / "pool.csv", pool)
+    write_csv(folder / "modules.csv", modules)
+    write_csv(folder / "routes.csv", [dict(zip(columns, row, strict=True)) for row in ROUTES])
+    write_csv(folder / "reference.csv", draw_reference(rng, 40))
+    write_scale(folder, 40, chance=5)
+
+
 if __name__ == "__main__":
+    multistage()
     demo()
     licensure()
     practice()

@@ -7,9 +7,10 @@ from functools import partial
 
 import numpy as np
 
+from scoring_service.cat.routes import misroutings, places_outside_their_module
 from scoring_service.cat.violations import violations_of
 from scoring_service.engine.conformance import Violation
-from scoring_service.engine.engine import Retraced, engine_of, instance_seeds
+from scoring_service.engine.engine import Decisions, Retraced, engine_of, instance_seeds
 from scoring_service.engine.specification import NO_ITEM
 from scoring_service.errors import RecordError
 from scoring_service.irt.pool import Responses
@@ -61,6 +62,13 @@ class Selection:
                 "so their choice cannot be checked."
             )
         return "The record has no seed, so the choice of its items cannot be checked."
+
+
+class SameModules(Selection):
+    """The exact replay of a multistage test, in which the order within a module is free."""
+
+    def __str__(self) -> str:
+        return "From these answers, the engine routes the test to the same modules."
 
 
 @dataclass
@@ -179,9 +187,11 @@ def _replay(records: list[Record], trace: bool) -> list[Replay]:
                 f"Ends after {at_end['step'][test] - 1} items, where the stopping rule goes on."
             )
             violations[test].append(Violation("stopping", "stopping", detail))
+        if program.panel:
+            violations[test] += misroutings(record, tests.responses[test], decisions[test])
         verdict = "violated" if violations[test] else "ok"
         conformance = Conforming(verdict, violations[test], *efficiencies[test])
-        selection = _selection(record, chosen[test])
+        selection = _selection(record, chosen[test], decisions[test])
         replayed = Replay(record.id, version, conformance, selection, record.ended)
         if trace:
             replayed.trace = _trace(record, tests.responses[test], retraced, test)
@@ -190,31 +200,35 @@ def _replay(records: list[Record], trace: bool) -> list[Replay]:
     return replays
 
 
-def _selection(record: Record, chosen: list[int]) -> Selection:
+def _selection(record: Record, chosen: list[int], decisions: Decisions) -> Selection:
     """`chosen` has the engine's item at each place of the record, and after the last."""
-    if record.seed is None:
-        return Selection("not_checkable")
     program = record.program
-    places = range(len(record.items)) if program.cat.pretest_items else _places_of_steps(record)
-    other_instances = _places_of_other_instances(record, places) if program.models else ()
-    for place in places:
-        if record.items[place] != chosen[place] or place in other_instances:
-            # A delivery system may fill the end of a test with items that nobody chose.
-            if all(code in (Code.NOT_REACHED, Code.PRETEST) for code in record.scores[place:]):
-                return Selection("not_checkable", place + 1)
-            expected, given = _id_of(program, chosen[place]), _id_of(program, record.items[place])
-            return Selection("differs", place + 1, expected, given)
+    if program.panel:
+        departures = places_outside_their_module(record, decisions)
+    elif record.seed is None:
+        return Selection("not_checkable")
+    else:
+        departures = _places_of_other_items(record, chosen)
+    if departures:
+        place = departures[0]
+        # A delivery system may fill the end of a test with items that nobody chose.
+        if all(code in (Code.NOT_REACHED, Code.PRETEST) for code in record.scores[place:]):
+            return Selection("not_checkable", place + 1)
+        expected, given = _id_of(program, chosen[place]), _id_of(program, record.items[place])
+        return Selection("differs", place + 1, expected, given)
     # The engine would have gone on after a candidate quit, or the clock stopped them.
     end, may_end_anywhere = len(record.items), record.ended or program.scores_unfinished
     if chosen[end] != NO_ITEM and not may_end_anywhere:
         return Selection("differs", end + 1, _id_of(program, chosen[end]), None)
-    return Selection("exact")
+    return SameModules("exact") if program.panel else Selection("exact")
 
 
-def _places_of_steps(record: Record) -> list[int]:
-    """Where the record has the items that are not pretest items, from 0."""
-    pretest = Code.PRETEST.value
-    return [place for place, code in enumerate(record.scores) if code != pretest]
+def _places_of_other_items(record: Record, chosen: list[int]) -> list[int]:
+    """Where the record has another item than the engine's, or another instance of it."""
+    program = record.program
+    places = range(len(record.items)) if program.cat.pretest_items else record.places_of_steps
+    other_instances = _places_of_other_instances(record, places) if program.models else ()
+    return [at for at in places if record.items[at] != chosen[at] or at in other_instances]
 
 
 def _places_of_other_instances(record: Record, places: Sequence[int]) -> set[int]:
@@ -222,7 +236,7 @@ def _places_of_other_instances(record: Record, places: Sequence[int]) -> set[int
 
     A pretest item goes by the step that follows it.
     """
-    steps = 1 + np.searchsorted(_places_of_steps(record), places)
+    steps = 1 + np.searchsorted(record.places_of_steps, places)
     due = instance_seeds(np.array([record.seed], np.uint64), steps).tolist()
     return {
         place
@@ -261,5 +275,5 @@ def _trace(record: Record, responses: Responses, retraced: Retraced, test: int) 
             None if responses[place] == program.pool.blank else scores[place],
             *figures[place],
         )
-        for place in _places_of_steps(record)
+        for place in record.places_of_steps
     ]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from scoring_service.cli import options
+from scoring_service.cli.paths import write_path_tables
 from scoring_service.cli.streams import (
     Account,
     format_of,
@@ -87,12 +88,21 @@ def _counting(file: Path, account: Account) -> Iterator[tuple[BinaryIO, str, Cal
 
 
 @click.command()
-@click.argument("file", type=options.RECORDS)
+@click.argument("file", type=options.RECORDS, required=False)
 @options.output_option("Write here: JSON Lines, or by suffix .csv or .pdf.")
+@click.option("--routing", is_flag=True, help="Without FILE: the next module for each raw score.")
 @options.reading_options
 @options.running_options
-def table(file: Path, output: Path | None, **how: Any) -> None:
-    """Make each record's raw-to-scaled conversion table."""
+def table(file: Path | None, output: Path | None, routing: bool, **how: Any) -> None:
+    """Make each record's raw-to-scaled conversion table.
+
+    Without FILE, make that of every path of the multistage test that --program names.
+    """
+    if file and routing:
+        raise InputError(Fault("--routing", "Is of a program, not of records. Leave FILE out."))
+    if not file:
+        write_path_tables(how["tables"], how["program_id"], routing, output)
+        return
     import itertools
 
     from scoring_service.batch import jobs

@@ -106,6 +106,9 @@ def calibrate(
     catalog = options.catalog_at(tables)
     options.require_program(catalog, program_id)
     program = load_program(catalog.folder_of(program_id), with_exposure=False)
+    if program.panel:
+        message = "Is a multistage test, whose routes alone decide exposure. See 'study scoring'."
+        raise InputError(Fault("--program", message))
     if faults := impossibilities(program):
         raise InputError(*faults)
     if not (target := target or program.cat.max_exposure):

@@ -27,7 +27,7 @@ from scoring_service.programs import Program
 
 @dataclass
 class Violation:
-    """`rule` is length, stopping, constraint, overlap, set, block, exclude or pretest."""
+    """`rule` is length, stopping, constraint, overlap, set, block, exclude, pretest or routing."""
 
     rule: str
     name: str
@@ -105,7 +105,11 @@ class Conformance:
             if findings.n_found[0] <= room:
                 break
             room = findings.n_found[0]
-        self._findings = findings.rows[: findings.n_found[0]]
+        self._findings = found = findings.rows[: findings.n_found[0]]
+        if program.panel:  # A module's items may be answered in any order.
+            self._findings = found[
+                ~np.isin(found["rule"], [_Rule.SPLIT_STIMULUS, _Rule.SPLIT_BLOCK])
+            ]
 
     @property
     def violated(self) -> Bools:

@@ -180,7 +180,8 @@ def _retrace(design: Design, state: State, tests: Recorded, retraced: Retraced) 
                 break
             item, is_pretest = tests.items[test, place], tests.is_pretest[test, place]
             if not is_pretest:
-                if decision.stop != Stop.GOING:  # The engine did not look for an item.
+                if decision.stop != Stop.GOING or design.routing.is_multistage:
+                    # The engine did not weigh the pool's items.
                     update_costs(design, state, decision.theta)
                 information = information_of_items(design, state, decision.theta).by_item
                 best = most_on_offer(selector.penalties, information, state.costs.by_item)
@@ -210,6 +211,8 @@ def _simulate(
                 break
             draw = uniform_draw(seed, step, RESPONSE)
             score = draw_score(parameters, first_response[item], tests.true_theta[test], draw)
+            if not design.overlap.is_operational[item]:  # A module's item is voided or credited.
+                score = parameters[first_response[item]].max_score
             response = first_response[item] + score
             take(design, state, item, response, response, False)
             tests.items[test, step - 1], tests.scores[test, step - 1] = item, score
@@ -219,4 +222,4 @@ def _simulate(
 
 @inline_kernel
 def _write(decision: Decision, row: Any) -> None:
-    row.step, row.item, row.stop, row.theta, row.se, row.pretest_item = decision
+    row.step, row.item, row.stop, row.theta, row.se, row.pretest_item, row.module = decision

@@ -6,7 +6,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from scoring_service.arrays import Floats, Ints, row_type
-from scoring_service.engine import estimation, interim, pretest
+from scoring_service.engine import estimation, interim, pretest, routing
+from scoring_service.engine.routing import NO_MODULE
 from scoring_service.engine.selection import exposure, overlap, selector
 from scoring_service.engine.selection.exposure import ExposureControl
 from scoring_service.engine.selection.information import ItemInformation, information_now
@@ -40,6 +41,7 @@ class Design(NamedTuple):
     selector: Selector
     exposure: ExposureControl
     pretest: pretest.Pretest
+    routing: routing.Routing
     blank: int  # the response that does not count
 
 
@@ -58,6 +60,7 @@ class State(NamedTuple):
     posterior: estimation.Posterior
     answers: interim.Answers
     placement: pretest.Placement
+    journey: routing.Journey
     progress: Progress
     refusals: Floats  # by element, at that level
     costs: Costs
@@ -70,6 +73,7 @@ class Decision(NamedTuple):
     theta: float  # the interim estimate that it rests on
     se: float
     pretest_item: int  # to give first, before that item or the end; or NO_ITEM
+    module: int = NO_MODULE  # of a multistage test: any of its items may come in place of `item`
 
 
 _PROGRESS = row_type(Progress)
@@ -88,6 +92,7 @@ def design_of(program: Program) -> Design:
         selection,
         exposure.control_of(program, selection.penalties),
         pretest.pretest_of(program),
+        routing.routing_of(program),
         program.pool.blank,
     )
 
@@ -101,6 +106,7 @@ def new_state(design: Design, n_places: int = 0) -> State:
         estimation.new_posterior(design.quadrature),
         interim.new_answers(design.interim, max(design.content.most, n_places)),
         pretest.new_placement(design.pretest),
+        routing.new_journey(design.routing),
         np.empty(1, _PROGRESS)[0],
         np.zeros(len(costs.deviations)),
         costs,
@@ -122,6 +128,7 @@ def begin(design: Design, state: State, seed: np.uint64, excluded: Ints) -> None
         pretest.draw_steps(design.content.least, seed, state.placement.steps)
     estimation.set_to_prior(design.quadrature, state.posterior)
     state.answers.lengths[:] = 0
+    routing.set_out(design.routing, state.journey)
     progress.seed, progress.level = seed, -1
     progress.se = progress.se_change = math.inf
 
@@ -136,17 +143,21 @@ def take(
     A pretest item counts toward nothing. Yet it was seen, so it bars itself and its enemies.
     """
     overlap.bar_with_enemies(design.overlap, design.content.stimuli, state.availability, item)
-    if is_pretest:
-        return
-    count_item(design.content, state.tally, item)
-    estimation.add_response(design.quadrature, state.posterior, response)
-    if design.interim.is_declared:
-        answers = state.answers
-        interim.add_answer(answers.responses, answers.lengths, interim.COUNTED, response)
-        interim.add_answer(answers.responses, answers.lengths, interim.ANSWERED, answer)
-    if design.stopping.least_se_change and response != design.blank:
-        progress, se = state.progress, estimate(design, state)[1]
+    if not is_pretest:
+        count_item(design.content, state.tally, item)
+        estimation.add_response(design.quadrature, state.posterior, response)
+        if design.interim.is_declared:
+            answers = state.answers
+            interim.add_answer(answers.responses, answers.lengths, interim.COUNTED, response)
+            interim.add_answer(answers.responses, answers.lengths, interim.ANSWERED, answer)
+    ends_module = state.journey.stage.module != NO_MODULE and routing.completes_module(
+        design.routing, state.journey, item, response
+    )
+    if ends_module or (design.stopping.least_se_change and response != design.blank):
+        progress, (theta, se) = state.progress, estimate(design, state)
         progress.se, progress.se_change = se, abs(progress.se - se)
+        if ends_module:
+            routing.follow_route(design.routing, state.journey, theta)
 
 
 @inline_kernel
@@ -166,6 +177,10 @@ def decide(design: Design, state: State) -> Decision:
     """Estimate theta, see whether the test is over and, if it is not, select its next item."""
     content, tally, step = design.content, state.tally, state.tally.position.length + 1
     theta, se = estimate(design, state)
+    if design.routing.is_multistage:
+        item = routing.next_in_module(design.routing, state.journey)
+        stop = Stop.LENGTH.value if item == NO_ITEM else Stop.GOING.value
+        return Decision(step, item, stop, theta, se, NO_ITEM, state.journey.stage.module)
     item = NO_ITEM
     stop = reason_to_stop(design.stopping, content, tally, theta, se, state.progress.se_change)
     if stop == Stop.GOING:
@@ -176,7 +191,7 @@ def decide(design: Design, state: State) -> Decision:
         )
         stop = Stop.POOL_EXHAUSTED.value if item == NO_ITEM else stop
     first = pretest.pretest_item_due(state.placement, content, tally, state.availability, item)
-    return Decision(step, item, stop, theta, se, first)
+    return Decision(step, item, stop, theta, se, first, NO_MODULE)
 
 
 @inline_kernel

@@ -155,6 +155,14 @@ def _read_stimuli(
     return described
 
 
+def unknown_columns(table: Table, known: tuple[str, ...]) -> list[Fault]:
+    return [
+        Fault(table.place(column=column), f"Is not known. {suggestion(column, known)}")
+        for column in table.columns
+        if column not in known and column.removesuffix("s") not in OWN_COLUMNS
+    ]
+
+
 Counted = tuple[list[dict[str, Cell]], list[str]]  # the things to count, and their columns
 
 
@@ -165,11 +173,7 @@ def _read_constraints(
     length: tuple[int, int] | None,
     faults: list[Fault],
 ) -> dict[str, Constraint]:
-    for column in table.columns:
-        if column not in COLUMNS and column.removesuffix("s") not in OWN_COLUMNS:
-            faults.append(
-                Fault(table.place(column=column), f"Is not known. {suggestion(column, COLUMNS)}")
-            )
+    faults += unknown_columns(table, COLUMNS)
     constraints: dict[str, Constraint] = {}
     for count, row in enumerate(table.sound_rows(faults)):
         if count == MOST_CONSTRAINTS:

@@ -16,6 +16,7 @@ from scoring_service.programs.exposure import Exposure, read_exposure
 from scoring_service.programs.items import ItemFile, check_same_models, read_items
 from scoring_service.programs.mistakes import likely_mistakes
 from scoring_service.programs.models import content_of, read_models
+from scoring_service.programs.panel_checks import checked_panel
 from scoring_service.programs.presentation import build_presentation
 from scoring_service.programs.program import Program, reference_of
 from scoring_service.programs.rules import (
@@ -80,6 +81,10 @@ def load_program(
             exposure = Exposure.uncontrolled(elements)
             if with_exposure and (folder / "exposure.csv").exists():
                 exposure = read_exposure(folder / "exposure.csv", elements, faults)
+    panel = None
+    if pool and blueprint:
+        with _collecting(faults):
+            panel = checked_panel(folder, rules, pool, blueprint, is_kept)
     models = read_models(folder, pool, faults) if pool else {}
     presentation = build_presentation(rules, toml, faults)
     faults += conflicts(folder, rules, pool, reference, scale)
@@ -99,6 +104,7 @@ def load_program(
         "models": {pool.items[at].id: content_of(model) for at, model in models.items()},
         "exposure": exposure.rows(),
     } | blueprint.declared()
+    files |= panel.declared(pool.items) if panel else {}
     methods = [MLE, *([EQUATED] if reference else []), scoring.method, *scoring.also]
     return Program(
         id=program_id or (folder.resolve() if folder.name in ("", "..") else folder).name,
@@ -119,6 +125,7 @@ def load_program(
         blueprint=blueprint,
         exposure=exposure,
         presentation=presentation,
+        panel=panel,
     )
 
 

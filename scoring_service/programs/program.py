@@ -19,6 +19,7 @@ from scoring_service.programs.conditions import items_where
 from scoring_service.programs.exposure import Exposure
 from scoring_service.programs.items import ItemStatus, PoolItem
 from scoring_service.programs.keys import options_offered
+from scoring_service.programs.panel import Panel
 from scoring_service.programs.presentation import Presentation
 from scoring_service.programs.rules import (
     EAP_SUM,
@@ -60,6 +61,7 @@ class Program(FrozenArrays):
     blueprint: Blueprint
     exposure: Exposure
     presentation: Presentation
+    panel: Panel | None = None  # of a multistage test
 
     def __repr__(self) -> str:
         return f"<Program {self.id} {self.digest}>"  # Parameters and keys stay out of logs.
@@ -99,6 +101,9 @@ class Program(FrozenArrays):
 
     @property
     def has_stopping_rule(self) -> bool:
+        """Whether the responses decide where a test ends, as they do where paths differ in length."""
+        if self.panel:
+            return self.length[0] < self.length[1]
         return bool(
             self.cat.stop_at_se or self.cat.stop_at_se_change or self.cat.stop_at_confidence
         )
@@ -111,9 +116,13 @@ class Program(FrozenArrays):
     @cached_property
     def has_table(self) -> bool:
         """Whether, given the items, the score of record depends on the raw score alone."""
-        if self.method == FORMULA:
+        return self.depends_on_raw_alone(self.method)
+
+    def depends_on_raw_alone(self, method: str) -> bool:
+        """Whether, given the items, the raw score decides this method's estimate."""
+        if method == FORMULA:
             return len({item.options for item in self.scored_items if item.curve}) == 1
-        return self.method in (EQUATED, EAP_SUM) or self.pool.raw_is_sufficient
+        return method in (EQUATED, EAP_SUM) or self.pool.raw_is_sufficient
 
     @cached_property
     def item_index(self) -> dict[str, int]:

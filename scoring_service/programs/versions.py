@@ -8,6 +8,7 @@ from pathlib import Path
 from scoring_service.errors import ProgramError
 from scoring_service.files import new_folder
 from scoring_service.programs.loading import TABLE_FILES, load_program
+from scoring_service.programs.panel_reading import PANEL_FILES
 
 
 def keep_version(folder: Path) -> Path:
@@ -19,7 +20,7 @@ def keep_version(folder: Path) -> Path:
                 return kept.parent
     short_digest = program.digest.removeprefix("sha256:")[:8]
     kept = folder / "versions" / f"{datetime.now(UTC).date()}-{short_digest}"
-    files = [folder / name for name in ("program.toml", *TABLE_FILES)]
+    files = [folder / name for name in ("program.toml", *TABLE_FILES, *PANEL_FILES)]
     files += [*folder.glob("models/*"), *program.presentation.files]
     with new_folder(kept) as copy:
         for path in filter(Path.is_file, files):

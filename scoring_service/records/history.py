@@ -11,6 +11,7 @@ from scoring_service.engine.stopping import Stop
 from scoring_service.methods.scorer import needs_answered
 from scoring_service.programs import Program
 from scoring_service.records.counting import apply_response_rules
+from scoring_service.records.paths import modules_given
 from scoring_service.records.responses import Code
 
 
@@ -25,6 +26,11 @@ class History(NamedTuple):
         """
         if not self.program.has_stopping_rule:
             return np.zeros(len(self.tests.seeds), dtype=bool)
+        if self.program.panel:  # Even a test that was sent the wrong way is finished at its end.
+            items, is_pretest = self.tests.items, self.tests.is_pretest
+            lengths, (least, most) = ((items >= 0) & ~is_pretest).sum(axis=1), self.program.length
+            is_whole = modules_given(self.program, items, is_pretest)[1]
+            return (least <= lengths) & (lengths < most) & ~is_whole
         if at_end is None:
             at_end = engine_of(self.program).decide_next(self.tests)
         return (at_end["step"] > self.program.length[0]) & (at_end["stop"] == Stop.GOING.value)

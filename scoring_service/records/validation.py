@@ -54,6 +54,12 @@ class Record:
         return self.fields.get("ended")
 
     @property
+    def places_of_steps(self) -> list[int]:
+        """Where the record has the items that are not pretest items, from 0."""
+        pretest = Code.PRETEST.value
+        return [place for place, code in enumerate(self.scores) if code != pretest]
+
+    @property
     def excluded(self) -> list[int]:
         """The rows of the pool that the engine must not give."""
         rows = self.program.item_index

@@ -192,7 +192,15 @@ class Report:
         in_steps = LIMITS + BY_RULE if self.shows_score else ()
         flags = [f"flag_{flag}" for flag in self.facts.flags if flag not in in_steps]
         phrases = [f"ended_{self.facts.ended}"] * bool(self.facts.ended) + flags
-        return [self.say(phrase, number=self.facts.last_estimates) for phrase in phrases]
+        return self._path + [self.say(one, number=self.facts.last_estimates) for one in phrases]
+
+    @property
+    def _path(self) -> list[str]:
+        stages = [
+            self.say("path_stage", number=number, module=name)
+            for number, name in enumerate(self.facts.path or [], 1)
+        ]
+        return [self.wording.joined([self.say("path"), *stages])] if stages else []
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -230,6 +238,7 @@ class Report:
         if not self.rows:
             return self.say("no_table_by_rule" if self.facts.status in NOT_MEASURED else "no_table")
         phrases = ["table_fixed_form" if self.facts.is_fixed_form else "table_about"]
+        phrases = ["table_path"] if self.facts.path else phrases
         phrases += ["table_formula"] * (self.facts.formula_score is not None)
         return self.wording.joined(map(self.say, phrases))
 

@@ -27,7 +27,7 @@ UNCLEAR = "unclear"  # the standing of a part that has a cut, but cannot be plac
 OF_DECISION = (
     *("program_id", "title", "digest", "record_id", "candidate_id", "candidate_name", "taken_on"),
     *("language", "is_decision", "level", "levels", "flags", "subscores", "marks", "ended"),
-    "last_estimates",
+    *("last_estimates", "path"),
     *("practice", "practice_state", "receipt", "issued_on", "expires_on", "address"),
 )
 FLAGS_THAT_TELL_THE_SCORE = (
@@ -83,6 +83,7 @@ class Facts:
 
     ended: str | None = None  # "time", for a test that the clock stopped
     last_estimates: int | None = None  # how many of them had then to reach the cut
+    path: list[str] | None = None  # the modules of a multistage test
     practice: bool | None = None
     practice_state: str | None = None  # the query of the practice test's last page
     receipt: str | None = None
@@ -165,6 +166,7 @@ def _with_score(outcome: Outcome) -> Facts:
         n_unanswered=marks.count("o"),
         marks=marks if shows_answers else None,
         ended=record.ended,
+        path=result.path,
         last_estimates=program.scoring.last_estimates if record.ended else None,
         practice=program.is_practice or None,
         round_to=scale.round_to,

@@ -17,6 +17,8 @@ from scoring_service.programs import Program
 from scoring_service.programs.rules import FORMULA, MLE
 from scoring_service.records.counting import OUT_OF_TIME, apply_response_rules
 from scoring_service.records.flags import flag_names
+from scoring_service.records.paths import modules_given
+from scoring_service.records.responses import Code
 from scoring_service.scoring.batch import Batch, BatchScoring, Wanted
 from scoring_service.scoring.out_of_time import with_rule_for_time
 from scoring_service.scoring.results import Score, Subscore
@@ -120,12 +122,14 @@ class ColumnScoring:
             name: Coded(sources[source][field], labels) if labels else sources[source][field]
             for name, source, field, labels in self._columns
         }
+        if program.panel:
+            columns["path"] = _path_column(program, items, codes)
         columns["flags"] = _flags_column(batch.summaries["flags"])
         return columns, batch, as_given
 
 
 def _columns_of(program: Program, methods: tuple[str, ...], wanted: Wanted) -> Iterator[_Column]:
-    """All but the flags, which come last."""
+    """All but any path and the flags, which come last."""
     levels = None, *(level.name for level in program.scale.levels)
     labels = {"reported_level": levels, "status": STATUS_NAMES, "standing": STANDINGS}
 
@@ -152,6 +156,14 @@ def _sorted(responses: Responses) -> Responses:
     responses = responses.copy()
     responses.sort()
     return responses
+
+
+def _path_column(program: Program, items: Ints, codes: Ints) -> Coded:
+    assert program.panel
+    given = modules_given(program, items, codes == Code.PRETEST.value)[0]
+    distinct, which = np.unique(given, axis=0, return_inverse=True)
+    paths = (tuple(module for module in row if module >= 0) for row in distinct.tolist())
+    return Coded(which.ravel(), tuple(program.panel.name_of(path) or None for path in paths))
 
 
 def _flags_column(flags: Ints) -> Coded:

@@ -81,6 +81,7 @@ class Result(Json):
     person_fit: PersonFit
     formula_score: float | None = None
     subscores: dict[str, Subscore] | None = None
+    path: list[str] | None = None  # the modules of a multistage test
     ended: str | None = None  # "time", for a test that the clock stopped
     standing: str | None = None  # withdrawn or replaced, where this score does not stand
     meta: dict[str, Any] | None = None

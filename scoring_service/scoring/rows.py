@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from numpy.typing import NDArray
 
 from scoring_service.programs import Program
+from scoring_service.programs.panel import PATH_SEPARATOR
 from scoring_service.programs.scale import Scale
 from scoring_service.scoring.columns import (
     FLAG_SEPARATOR,
@@ -94,4 +95,6 @@ def results_of(program: Program, ids: Sequence[str], columns: Columns) -> list[R
         if subscores:
             result.subscores = {label: of_part[row] for label, of_part in subscores.items()}
         results.append(result)
+    for result, path in zip(results, if_present("path"), strict=True) if program.panel else ():
+        result.path = path and path.split(PATH_SEPARATOR)
     return results

@@ -131,6 +131,7 @@ def _estimated_on_reference(program: Program, seeds: Words, theta: Floats) -> Fl
         scoring=ScoringRules(method=MLE, theta_bounds=program.theta_bounds),
         subscores=SubscoreRules(),
         cat=CatRules(),
+        panel=None,
         methods=(MLE,),
     )
     every_item, estimates = np.arange(len(scored)), []

@@ -16,6 +16,7 @@ from scoring_service.studies import figures
 from scoring_service.studies.classification import classification_rows
 from scoring_service.studies.comparison import BY_COUNT, compare
 from scoring_service.studies.document import LINES, Document, writing
+from scoring_service.studies.multistage import add_exact_results
 
 N_LEVELS = 15
 
@@ -64,6 +65,8 @@ def study_scoring(
             )
             document.table("classification", classification_rows(trial, columns, seed + 2))
         _design(document, trial)
+        if program.panel:
+            add_exact_results(document, program)
         advance()
 
 

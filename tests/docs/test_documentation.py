@@ -8,6 +8,7 @@ import pytest
 
 from scoring_service import load_program
 from tests.support.manual import blocks, run_shell
+from tests.support.multistage import STAGES, write_panel
 from tests.support.programs import EXAMPLE_REFERENCE, draw_items, read_csv, recipes, write_program
 from tests.support.serving import ROOT, pdf_text
 
@@ -38,6 +39,8 @@ def test_every_recipe_loads(tmp_path, name):
         else [item | {"options": 4} for item in EXAMPLE_REFERENCE]
     )
     write_program(tmp_path, pool, reference)
+    if "multistage" in name:
+        write_panel(tmp_path, {module: pool[9 * n : 9 * n + 9] for n, module in enumerate(STAGES)})
     (tmp_path / "program.toml").write_text(recipes()[name])
 
     assert f'"{load_program(tmp_path).title}"' in recipes()[name]

@@ -96,6 +96,16 @@ def test_the_licensure_demo_is_simulated_replayed_and_reported(tmp_path):
     assert "Your result" in pdf_text((tmp_path / "result.pdf").read_bytes())
 
 
+def test_the_multistage_demo_gives_every_table_that_its_page_describes(tmp_path):
+    run_shell(serverless("multistage.md"), tmp_path)
+
+    for name in ("paths.csv", "routing.csv"):
+        header, *_ = csv.reader((tmp_path / name).read_text().splitlines())
+        assert all(f"`{column}`" in page("multistage.md") for column in header)
+    for name in re.findall(r"(?m)^\| `(\S+\.csv)`", page("multistage.md")):
+        assert (tmp_path / "study" / name).exists()
+
+
 def test_files_are_scored(tmp_path):
     run_shell(serverless("files.md"), tmp_path)
 
