@@ -64,6 +64,7 @@ class Selection:
         return "The record has no seed, so the choice of its items cannot be checked."
 
 
+@dataclass
 class SameModules(Selection):
     """The exact replay of a multistage test, in which the order within a module is free."""
 

@@ -101,7 +101,7 @@ def table(file: Path | None, output: Path | None, routing: bool, **how: Any) -> 
     if file and routing:
         raise InputError(Fault("--routing", "Is of a program, not of records. Leave FILE out."))
     if not file:
-        write_path_tables(how["tables"], how["program_id"], routing, output)
+        write_path_tables(how["tables"], how["only"], routing, output)
         return
     import itertools
 

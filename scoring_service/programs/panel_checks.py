@@ -12,7 +12,7 @@ from scoring_service.programs.blueprint import Blueprint
 from scoring_service.programs.items import ItemFile, ItemStatus
 from scoring_service.programs.panel import ModulePath, Panel, Route
 from scoring_service.programs.panel_reading import PANEL_FILES, read_panel
-from scoring_service.programs.rules import MULTISTAGE, CatRules, ProgramRules
+from scoring_service.programs.rules import FINAL_ESTIMATE, LAST_ESTIMATES, MULTISTAGE, CatRules, ProgramRules, ScoringRules
 from scoring_service.schemas import key_place
 
 MOST_PATHS = 1000
@@ -31,7 +31,7 @@ def checked_panel(
             remedy = f'Set selection = "{MULTISTAGE}" under [cat], or move it and routes.csv away.'
             raise InputError(Fault(str(folder / "modules.csv"), f"Is not used. {remedy}"))
         return None
-    faults = list(_of_settings(folder, rules.cat))
+    faults = list(_of_settings(folder, rules.cat, rules.scoring))
     try:
         panel = read_panel(folder, pool)
     except InputError as error:
@@ -45,7 +45,7 @@ def checked_panel(
     return panel
 
 
-def _of_settings(folder: Path, cat: CatRules) -> Iterator[Fault]:
+def _of_settings(folder: Path, cat: CatRules, scoring: ScoringRules | None) -> Iterator[Fault]:
     problem = "Does not apply to a multistage test, which gives whole modules. Remove it."
     for field in fields(cat):
         if field.name not in KEYS_THAT_APPLY and getattr(cat, field.name) != field.default:
@@ -53,6 +53,10 @@ def _of_settings(folder: Path, cat: CatRules) -> Iterator[Fault]:
     for path in (folder / "exposure.csv", folder / "models"):
         if path.exists():
             yield Fault(str(path), problem)
+    if scoring and scoring.out_of_time == LAST_ESTIMATES:
+        problem = f"{LAST_ESTIMATES} rests on the order of the answers, which is free within a module."
+        place = key_place(folder / "program.toml", "scoring.out_of_time")
+        yield Fault(place, f"{problem} Use {FINAL_ESTIMATE}.")
 
 
 def _of_routes(panel: Panel) -> Iterator[Fault]:

@@ -6,7 +6,14 @@ import json
 import numpy as np
 import pytest
 
-from scoring_service import ProgramError, RecordError, demo_tables, load_program, score, score_arrays
+from scoring_service import (
+    ProgramError,
+    RecordError,
+    demo_tables,
+    load_program,
+    score,
+    score_arrays,
+)
 from scoring_service.cat.next_item import next_item
 from scoring_service.reports.pdf import report_pdf
 from tests.support import slow
@@ -30,7 +37,9 @@ def test_whole_modules_are_given_without_a_seed_and_answered_in_any_order(tables
     while not (answer := client.post("/v1/next-item", record).json)["done"]:
         seen.append((answer["stage"], answer["module"], answer["items"]))
         assert answer["item"] == answer["items"][0]
-        record["responses"].append({"item": answer["items"][-1], "score": int(answer["stage"] == 1)})
+        record["responses"].append(
+            {"item": answer["items"][-1], "score": int(answer["stage"] == 1)}
+        )
 
     assert seen == [
         (stage, name, [f"{name}{n}" for n in range(n_left)])
@@ -61,7 +70,7 @@ def test_routes_by_theta_follow_the_interim_estimate(tmp_path, interim):
     for record in records:
         second = "hard" if estimate(record["responses"][:3]) > 0 else "easy"
         is_above = estimate(record["responses"][:6]) > {"easy": -0.5, "hard": 0.5}[second]
-        third = ["low", "middle", "high"][(second == "hard") + is_above]
+        third = ["low", "middle", "high"][(second == "hard") + int(is_above)]
         assert ids_in(record) == ids_in(on_path(modules, f"start {second} {third}", [0] * 9))
         paths.add((second, third))
     assert len(paths) == 4 and {one.verdict for one in replays_of(program, records)} == {"exact"}
@@ -69,9 +78,11 @@ def test_routes_by_theta_follow_the_interim_estimate(tmp_path, interim):
 
 def test_an_estimate_on_a_bound_takes_the_route_up_to_it(tmp_path):
     """One of two like items right is a theta of exactly their difficulty."""
-    modules = {name: [{"item": f"{name}{n}", "b": 0} for n in range(2)] for name in MODULES}
+    modules = {name: [{"item": f"{name}{n}", "model": "1pl", "b": 0} for n in range(2)] for name in MODULES}
     for interim in ("mle", "eap", "equated_number_correct"):
-        program = multistage(tmp_path / interim, modules, BY_THETA, f'interim = "{interim}"', length=6)
+        program = multistage(
+            tmp_path / interim, modules, BY_THETA, f'interim = "{interim}"', length=6
+        )
 
         assert upcoming(program, on_path(modules, "start", [1, 0])).module == "easy"
 
@@ -86,7 +97,12 @@ def test_twelve_of_twelve_sent_to_the_easier_module_fails_the_replay_and_the_aud
     done = cli("replay", "-", "--blueprint-only", stdin=json_lines([record]), status=1)
 
     replayed = json.loads(done.stdout)
-    assert replayed["selection"] == {"verdict": "differs", "step": 13, "expected": "H001", "given": "E001"}
+    assert replayed["selection"] == {
+        "verdict": "differs",
+        "step": 13,
+        "expected": "H001",
+        "given": "E001",
+    }
     assert [one["detail"] for one in replayed["conformance"]["violations"]] == [
         "With 12 of 12 after 'Start', the route leads to this module, but 'Easier' was given."
     ]
@@ -119,7 +135,9 @@ def test_every_routing_is_judged_from_the_module_that_was_given(tmp_path):
         ("start easy low", [1, 1, 1] + ["not_reached"] * 6, {}, "not_checkable", "start easy low"),
     ],
 )
-def test_a_test_with_unanswered_items_keeps_its_path(tmp_path, path, scores, fields, verdict, taken):
+def test_a_test_with_unanswered_items_keeps_its_path(
+    tmp_path, path, scores, fields, verdict, taken
+):
     program = multistage(tmp_path, MODULES, rules='[scoring]\nunfinished = "wrong_on_easiest"')
     record = on_path(MODULES, path, scores, **fields)
 
@@ -132,14 +150,19 @@ def test_a_test_with_unanswered_items_keeps_its_path(tmp_path, path, scores, fie
 def test_modules_may_share_items_and_hold_a_stimulus_and_pretest_items_may_come_between(tmp_path):
     """The two modules of stage 2 come back in stage 3, so only their order tells the paths apart."""
     modules = MODULES | {"low": MODULES["hard"], "high": MODULES["easy"]}
-    modules["start"] = [item | {"stimulus": "S" * (n != 1)} for n, item in enumerate(MODULES["start"])]
+    modules["start"] = [
+        item | {"stimulus": "S" * (n != 1)} for n, item in enumerate(MODULES["start"])
+    ]
     del modules["middle"]
     routes = "from_module,to_module,raw_from,raw_to\nstart,easy,,1\nstart,hard,2,\neasy,low,,\nhard,high,,\n"
     multistage(tmp_path, modules, routes)
     with (tmp_path / "pool.csv").open("a") as pool:
         pool.write("extra,3pl,1,0,0.2,\n")
     program = load_program(tmp_path)
-    records = [on_path(modules, "start easy low", [0] * 9), on_path(modules, "start hard high", [1] * 9)]
+    records = [
+        on_path(modules, "start easy low", [0] * 9),
+        on_path(modules, "start hard high", [1] * 9),
+    ]
     records[0]["responses"].insert(3, {"item": "extra", "status": "pretest"})
 
     assert [score(program, one).path[1:] for one in records] == [["easy", "low"], ["hard", "high"]]
@@ -165,9 +188,13 @@ def test_a_correction_keeps_the_panel_and_earlier_tests_replay_under_their_own(c
     before = multistage(tmp_path / "p", MODULES)
     cli("tables", "keep", "--tables", tmp_path, "--program", "p")
     statuses = zip(MODULES["start"], ["credited", "", "voided"], strict=True)
-    after = multistage(tmp_path / "p", MODULES | {"start": [i | {"status": s} for i, s in statuses]})
+    after = multistage(
+        tmp_path / "p", MODULES | {"start": [i | {"status": s} for i, s in statuses]}
+    )
 
-    replayed = json.loads(cli("replay", "-", "--tables", tmp_path, stdin=json_lines([record])).stdout)
+    replayed = json.loads(
+        cli("replay", "-", "--tables", tmp_path, stdin=json_lines([record])).stdout
+    )
 
     assert replayed["program"]["digest"] == before.digest
     assert upcoming(after, on_path(MODULES, "start", [0, 1, 0])).module == "hard"
@@ -181,7 +208,9 @@ def test_the_path_is_a_column_for_tables_and_arrays(cli, tmp_path):
     with (tmp_path / "wide.csv").open("w", newline="") as file:
         table = csv.DictWriter(file, ["id", *sorted(program.item_index)])
         table.writeheader()
-        table.writerows({"id": r["id"]} | {u["item"]: u["score"] for u in r["responses"]} for r in records)
+        table.writerows(
+            {"id": r["id"]} | {u["item"]: u["score"] for u in r["responses"]} for r in records
+        )
     options = "score", tmp_path / "wide.csv", "--tables", tmp_path, "--program", "p"
 
     cli(*options, "-o", tmp_path / "scores.csv")
@@ -208,17 +237,23 @@ def test_what_cannot_apply_to_whole_modules_is_refused(cli, tmp_path):
         upcoming(program, record_of([], [], exclude=["low1"]))
     with pytest.raises(RecordError, match="comes after the test's last module"):
         upcoming(program, on_path(MODULES, "start hard high low", [1] * 10))
-    said = cli("tables", "calibrate", "--tables", tmp_path, "--program", "p", "--target", 0.5, status=2)
+    said = cli(
+        "tables", "calibrate", "--tables", tmp_path, "--program", "p", "--target", 0.5, status=2
+    )
     assert "Is a multistage test" in said.stderr
 
 
 def test_a_panel_reads_as_people_type_it(tmp_path):
     clean = multistage(tmp_path, MODULES, BY_THETA)
-    routes = BY_THETA.replace("start,easy,,", "Start,EASY,-Inf,").replace(",", ";").replace(".", ",")
+    routes = (
+        BY_THETA.replace("start,easy,,", "Start,EASY,-Inf,").replace(",", ";").replace(".", ",")
+    )
     header, *rows = routes.splitlines()
     typed = ["Routes of 2027", "", header.title().replace("_", " "), *rows[::-1]]
     (tmp_path / "routes.csv").write_text("\r\n".join(typed), "utf-8-sig")
-    modules = (tmp_path / "modules.csv").read_text().replace(",1\n", ",1.0\n").replace("low0", "LOW0")
+    modules = (
+        (tmp_path / "modules.csv").read_text().replace(",1\n", ",1.0\n").replace("low0", "LOW0")
+    )
     (tmp_path / "modules.csv").write_text(modules.replace(",", "\t"))
 
     assert load_program(tmp_path).digest == clean.digest
@@ -230,27 +265,53 @@ def test_a_panel_reads_as_people_type_it(tmp_path):
     [
         ("modules.csv", "low0,", "lo0,", "row 11, column item: Item 'lo0' is not in pool.csv"),
         ("modules.csv", "low1,", "low0,", "is already in this module"),
-        ("modules.csv", "low1,low,3", "low1,low,2", "row 12, column stage: Module 'low' is in stage 3"),
+        (
+            "modules.csv",
+            "low1,low,3",
+            "low1,low,2",
+            "row 12, column stage: Module 'low' is in stage 3",
+        ),
         ("modules.csv", "low1,low,3", "low1,low,third", "'third' is not a stage"),
         ("modules.csv", "low1,low", "low1,", "is no name for a module"),
         ("modules.csv", "low1,", "start1,", "path 'start;easy;low' has item 'start1' twice"),
         ("modules.csv", "low1,low,3\n", "", "has 8 items, which the program's length rules out"),
         ("modules.csv", "low1,low,3", "low1,other,1", "Give stage 1 exactly one module"),
         ("routes.csv", "raw_to", "raw_until", "column raw_until: Is not known"),
-        ("routes.csv", "start,hard", "start,hrad", "There is no module 'hrad'.*Did you mean 'hard'"),
+        (
+            "routes.csv",
+            "start,hard",
+            "start,hrad",
+            "There is no module 'hrad'.*Did you mean 'hard'",
+        ),
         ("routes.csv", "start,hard", "start,high", "Leads from stage 1 to stage 3"),
         ("routes.csv", "hard,2,", "hard,3,", "row 3: Module 'start' has no route for some scores"),
         ("routes.csv", "hard,2,", "hard,1,", "has two routes for some scores"),
         ("routes.csv", "hard,2,", "hard,1.5,", "1.5 is not a raw score"),
         ("routes.csv", "hard,2,", "hard,3,2", "Has no score between its bounds"),
-        ("routes.csv", "high,5,", "high,5,5", "all items so far is 2 to 6, and some of those have no"),
-        ("routes.csv", "2\neasy,middle,3", "4\neasy,middle,5", "is 0 to 4, so nobody takes this route"),
+        (
+            "routes.csv",
+            "high,5,",
+            "high,5,5",
+            "all items so far is 2 to 6, and some of those have no",
+        ),
+        (
+            "routes.csv",
+            "2\neasy,middle,3",
+            "4\neasy,middle,5",
+            "is 0 to 4, so nobody takes this route",
+        ),
         ("routes.csv", "hard,high", "hard,middle", "Module 'high' has no route to it"),
         ("routes.csv", "hard,middle,,4\nhard,high,5,", "", "Module 'hard' has no route from it"),
-        ("routes.csv", "raw_from,", "theta_above,", "has routes with bounds on theta, and routes without"),
+        (
+            "routes.csv",
+            "raw_from,",
+            "theta_above,",
+            "has routes with bounds on theta, and routes without",
+        ),
         ("routes.csv", BY_RAW, BY_THETA.replace("hard,0,", "hard,0,4"), "no route beyond 4"),
         ("program.toml", "[cat]", "[cat]\nrandomesque = 3", "cat.randomesque: Does not apply"),
         ("program.toml", "[cat]", "[cat]\nmax_exposure = 0.3", "cat.max_exposure: Does not apply"),
+        ("program.toml", "[cat]", '[scoring]\nout_of_time = "last_estimates"\n[cat]', "order of the"),
         ("program.toml", 'selection = "multistage"', "", "modules.csv: Is not used"),
     ],
 )
@@ -264,7 +325,10 @@ def test_a_faulty_panel_is_refused_at_its_place(tmp_path, file, old, new, said):
 
 @pytest.mark.parametrize(
     ("cells", "said"),
-    [({"overlap": "g"}, "two items of the overlap group 'g'"), ({"status": "pretest"}, "is a pretest item")],
+    [
+        ({"overlap": "g"}, "two items of the overlap group 'g'"),
+        ({"status": "pretest"}, "is a pretest item"),
+    ],
 )
 def test_a_path_holds_no_enemies_and_no_pretest_item(tmp_path, cells, said):
     marked = {name: [MODULES[name][0] | cells, *MODULES[name][1:]] for name in ("easy", "low")}

@@ -47,7 +47,9 @@ def test_irtqs_panel_is_reproduced(cli, tmp_path):
         path, raw = row["path"].split("-"), int(row["score"])
         chances = [chance_of[one["item"]] for one in modules if one["module"] in path]
         if sum(chances) < raw < len(chances):
-            assert tables[" ".join(path)][raw]["theta"] == pytest.approx(float(row["theta"]), abs=1e-4)
+            assert tables[" ".join(path)][raw]["theta"] == pytest.approx(
+                float(row["theta"]), abs=1e-4
+            )
             n_compared += 1
     assert len(tables) == 11 and n_compared > 180
     found = {
@@ -60,7 +62,9 @@ def test_irtqs_panel_is_reproduced(cli, tmp_path):
     }
     assert found == pytest.approx(expected, rel=0, abs=1e-6)
     for own, theirs in zip(
-        read_csv(tmp_path / "study/exact.csv"), read_csv(data / "precision_expected.csv"), strict=True
+        read_csv(tmp_path / "study/exact.csv"),
+        read_csv(data / "precision_expected.csv"),
+        strict=True,
     ):
         for name in ("theta", "mean", "bias", "csem"):
             assert float(own[name]) == pytest.approx(float(theirs[name]), rel=0, abs=1e-3)
@@ -81,7 +85,13 @@ def test_the_recursion_agrees_with_a_sum_over_every_pattern(tmp_path):
     for x, p in of_module["start"]:
         second = "easy" if x <= 1 else "hard"
         for y, q in of_module[second]:
-            third = ("low" if x + y <= 2 else "middle") if x <= 1 else "middle" if x + y <= 4 else "high"
+            third = (
+                ("low" if x + y <= 2 else "middle")
+                if x <= 1
+                else "middle"
+                if x + y <= 4
+                else "high"
+            )
             for z, r in of_module[third]:
                 chances[("start", second, third), x + y + z] += p * q * r
     scaled = []
@@ -110,7 +120,12 @@ def test_each_paths_table_is_that_of_a_candidate_who_takes_it(cli, tmp_path):
 
     tables = path_tables(cli, tmp_path / "p")
 
-    reachable = {"easy low": (0, 5), "easy middle": (3, 7), "hard middle": (2, 7), "hard high": (5, 9)}
+    reachable = {
+        "easy low": (0, 5),
+        "easy middle": (3, 7),
+        "hard middle": (2, 7),
+        "hard high": (5, 9),
+    }
     assert list(tables) == [f"start {path}" for path in reachable]
     for (path, rows), (least, most) in zip(tables.items(), reachable.values(), strict=True):
         own = conversion_table(program, on_path(modules, path, [1, 0, 1] * 3)).rows
@@ -129,7 +144,9 @@ def test_the_routing_table_turns_bounds_on_theta_into_raw_scores(cli, tmp_path):
     rows = path_tables(cli, tmp_path / "p", "--routing")["start hard"]
 
     at_bound = slow.true_score(modules["start"] + modules["hard"], 0.5)
-    assert [row["next_module"] for row in rows] == ["high" if x > at_bound else "middle" for x in range(7)]
+    assert [row["next_module"] for row in rows] == [
+        "high" if x > at_bound else "middle" for x in range(7)
+    ]
 
 
 def test_nothing_exact_is_claimed_where_the_pattern_matters(cli, tmp_path):
@@ -140,9 +157,14 @@ def test_nothing_exact_is_claimed_where_the_pattern_matters(cli, tmp_path):
 
     assert [path.name for path in folder.iterdir()] == ["report.html"]
     assert "There are none" in (folder / "report.html").read_text()
-    assert {row["reachable"] for row in path_tables(cli, tmp_path / "p")["start easy low"]} == {None}
+    assert {row["reachable"] for row in path_tables(cli, tmp_path / "p")["start easy low"]} == {
+        None
+    }
     for options, said in [
-        (["--tables", tmp_path / "p", "--program", "p", "--routing"], "depends on which items were"),
+        (
+            ["--tables", tmp_path / "p", "--program", "p", "--routing"],
+            "depends on which items were",
+        ),
         (["--tables", tmp_path / "q", "--program", "q"], "no conversion table holds"),
         (["--program", "demo"], "is not a multistage test"),
         ([], "FILE: Is missing"),
