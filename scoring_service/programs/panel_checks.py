@@ -12,7 +12,14 @@ from scoring_service.programs.blueprint import Blueprint
 from scoring_service.programs.items import ItemFile, ItemStatus
 from scoring_service.programs.panel import ModulePath, Panel, Route
 from scoring_service.programs.panel_reading import PANEL_FILES, read_panel
-from scoring_service.programs.rules import FINAL_ESTIMATE, LAST_ESTIMATES, MULTISTAGE, CatRules, ProgramRules, ScoringRules
+from scoring_service.programs.rules import (
+    FINAL_ESTIMATE,
+    LAST_ESTIMATES,
+    MULTISTAGE,
+    CatRules,
+    ProgramRules,
+    ScoringRules,
+)
 from scoring_service.schemas import key_place
 
 MOST_PATHS = 1000
@@ -54,7 +61,9 @@ def _of_settings(folder: Path, cat: CatRules, scoring: ScoringRules | None) -> I
         if path.exists():
             yield Fault(str(path), problem)
     if scoring and scoring.out_of_time == LAST_ESTIMATES:
-        problem = f"{LAST_ESTIMATES} rests on the order of the answers, which is free within a module."
+        problem = (
+            f"{LAST_ESTIMATES} rests on the order of the answers, which is free within a module."
+        )
         place = key_place(folder / "program.toml", "scoring.out_of_time")
         yield Fault(place, f"{problem} Use {FINAL_ESTIMATE}.")
 

@@ -78,7 +78,9 @@ def test_routes_by_theta_follow_the_interim_estimate(tmp_path, interim):
 
 def test_an_estimate_on_a_bound_takes_the_route_up_to_it(tmp_path):
     """One of two like items right is a theta of exactly their difficulty."""
-    modules = {name: [{"item": f"{name}{n}", "model": "1pl", "b": 0} for n in range(2)] for name in MODULES}
+    modules = {
+        name: [{"item": f"{name}{n}", "model": "1pl", "b": 0} for n in range(2)] for name in MODULES
+    }
     for interim in ("mle", "eap", "equated_number_correct"):
         program = multistage(
             tmp_path / interim, modules, BY_THETA, f'interim = "{interim}"', length=6
@@ -311,7 +313,12 @@ def test_a_panel_reads_as_people_type_it(tmp_path):
         ("routes.csv", BY_RAW, BY_THETA.replace("hard,0,", "hard,0,4"), "no route beyond 4"),
         ("program.toml", "[cat]", "[cat]\nrandomesque = 3", "cat.randomesque: Does not apply"),
         ("program.toml", "[cat]", "[cat]\nmax_exposure = 0.3", "cat.max_exposure: Does not apply"),
-        ("program.toml", "[cat]", '[scoring]\nout_of_time = "last_estimates"\n[cat]', "order of the"),
+        (
+            "program.toml",
+            "[cat]",
+            '[scoring]\nout_of_time = "last_estimates"\n[cat]',
+            "order of the",
+        ),
         ("program.toml", 'selection = "multistage"', "", "modules.csv: Is not used"),
     ],
 )
