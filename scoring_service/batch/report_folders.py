@@ -12,11 +12,11 @@ from scoring_service.batch.checking import Failure
 from scoring_service.batch.groups import column_among, group_name, no_such_column
 from scoring_service.files import new_folder
 from scoring_service.issuing import Issuer, report_of
-from scoring_service.records import Record
+from scoring_service.records import AnyRecord
 from scoring_service.reports.description import Report
 from scoring_service.reports.pdf import report_pdf
 from scoring_service.reports.shortcomings import warnings_of
-from scoring_service.scoring import Outcome
+from scoring_service.scoring import AnyOutcome
 from scoring_service.tabular import csv_text
 from scoring_service.trust.receipts import receipt_hash
 
@@ -48,7 +48,7 @@ class Printed:
     meta: dict[str, Any]
 
 
-def printed(report: Report, record: Record) -> Printed:
+def printed(report: Report, record: AnyRecord) -> Printed:
     facts = report.facts
     whose = facts.record_id, facts.candidate_id, facts.candidate_name
     warnings = " ".join(warnings_of(facts, report.wording.presentation))
@@ -60,7 +60,7 @@ def printed(report: Report, record: Record) -> Printed:
 class Reporting:
     issuer: Issuer | None
 
-    def __call__(self, outcome: Outcome) -> Printed:
+    def __call__(self, outcome: AnyOutcome) -> Printed:
         return printed(report_of(outcome, self.issuer), outcome.record)
 
 

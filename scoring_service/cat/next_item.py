@@ -44,6 +44,7 @@ class NextItem(Json):
     theta: float
     se: float
     digest: str | None = None
+    section: str | None = None  # of an examination: the one that the item is in
     position: int | None = None
     item: str | None = None
     stimulus: str | None = None
@@ -90,23 +91,18 @@ def next_item(record: Record) -> NextItem:
 
 def _decision_on_path(record: Record, panel: Panel, test: Recorded) -> Decision:
     """No module can follow an item that is not of the test's path, or leave out one of its own."""
-    items = record.program.items
-    if held := sorted(
-        set(record.excluded) & {at for module in panel.modules for at in module.items}
-    ):
-        problem = f"Item {quoted(items[held[0]].id)} is in a module, and modules are given whole."
+    items, in_panel = record.program.items, {at for one in panel.modules for at in one.items}
+    if held := in_panel.intersection(record.excluded):
+        problem = f"Item {quoted(items[min(held)].id)} is in a module, and modules are given whole."
         raise RecordError(Fault("/exclude", f"{problem} Give this candidate another panel."))
     (decisions,) = engine_of(record.program).retrace(test).decisions
-    if strays := places_outside_their_module(record, decisions):
-        due, subject = (
-            decisions["module"][strays[0]],
-            f"Item {quoted(items[record.items[strays[0]]].id)}",
+    if not (strays := places_outside_their_module(record, decisions)):
+        return Decision(*decisions[-1].item())
+    problem = "comes after the test's last module. Remove it."
+    if (due := decisions["module"][strays[0]]) != NO_MODULE:
+        problem = (
+            f"is not in module {quoted(panel.modules[due].name)}, which is due. Send all of that "
+            "module's items first, and mark any without an answer as omitted."
         )
-        problem = f"{subject} comes after the test's last module. Remove it."
-        if due != NO_MODULE:
-            remedy = (
-                "Send all of that module's items first, and mark any without an answer omitted."
-            )
-            problem = f"{subject} is not in module {quoted(panel.modules[due].name)}, which is due. {remedy}"
-        raise RecordError(Fault(f"/responses/{strays[0]}/item", problem))
-    return Decision(*decisions[-1].item())
+    item_id = quoted(items[record.items[strays[0]]].id)
+    raise RecordError(Fault(f"/responses/{strays[0]}/item", f"Item {item_id} {problem}"))

@@ -37,5 +37,5 @@ WITHOUT_SUBSCORES = UNFINISHED | GIVES_LOWEST | Flag.TOO_FEW_ANSWERED.value
 
 
 @cache
-def flag_names(bits: int) -> tuple[str, ...]:
-    return tuple(str(flag.name).lower() for flag in Flag(bits))
+def flag_names(bits: int, kind: type[IntFlag] = Flag) -> tuple[str, ...]:
+    return tuple(str(flag.name).lower() for flag in kind(bits))

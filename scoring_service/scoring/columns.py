@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from enum import IntFlag
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from scoring_service.methods.scorer import needs_answered
 from scoring_service.programs import Program
 from scoring_service.programs.rules import FORMULA, MLE
 from scoring_service.records.counting import OUT_OF_TIME, apply_response_rules
-from scoring_service.records.flags import flag_names
+from scoring_service.records.flags import Flag, flag_names
 from scoring_service.records.paths import modules_given
 from scoring_service.records.responses import Code
 from scoring_service.scoring.batch import Batch, BatchScoring, Wanted
@@ -124,7 +125,7 @@ class ColumnScoring:
         }
         if program.panel:
             columns["path"] = _path_column(program, items, codes)
-        columns["flags"] = _flags_column(batch.summaries["flags"])
+        columns["flags"] = flags_column(batch.summaries["flags"], Flag)
         return columns, batch, as_given
 
 
@@ -166,11 +167,12 @@ def _path_column(program: Program, items: Ints, codes: Ints) -> Coded:
     return Coded(which.ravel(), tuple(program.panel.name_of(path) or None for path in paths))
 
 
-def _flags_column(flags: Ints) -> Coded:
+def flags_column(flags: Ints, kind: type[IntFlag]) -> Coded:
     if not np.count_nonzero(flags):
         return Coded(flags, ("",))
     distinct, codes = np.unique(flags, return_inverse=True)
-    return Coded(codes, tuple(FLAG_SEPARATOR.join(flag_names(bits)) for bits in distinct.tolist()))
+    names = (flag_names(bits, kind) for bits in distinct.tolist())
+    return Coded(codes, tuple(map(FLAG_SEPARATOR.join, names)))
 
 
 @lru_cache(maxsize=256)

@@ -90,12 +90,17 @@ def test_keys_are_not_sent_to_a_cluster_in_the_clear(cli, keys, record):
     assert "tls://" in cli("score", "-", *options, stdin=json_lines([record]), status=2).stderr
 
 
+def heeding_ctrl_c():
+    """A shell starts a background job with that signal ignored, and its children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 @pytest.mark.parametrize("command", [["score", "-o", "out.jsonl"], ["report", "-o", "out"]])
 def test_an_interrupted_run_leaves_no_file_that_looks_complete(tmp_path, record, ending, command):
     (tmp_path / "in").write_text(json_lines(copies(record, 40_000)))
     with subprocess.Popen(
-        [*COMMAND, *command, "in"], cwd=tmp_path, stderr=subprocess.PIPE
+        [*COMMAND, *command, "in"], cwd=tmp_path, stderr=subprocess.PIPE, preexec_fn=heeding_ctrl_c
     ) as process:
         wait_until(lambda: any(path.stat().st_size for path in tmp_path.glob(".*.partial")))
 

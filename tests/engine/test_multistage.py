@@ -223,6 +223,26 @@ def test_the_path_is_a_column_for_tables_and_arrays(cli, tmp_path):
     assert score_arrays(program, rows, np.zeros_like(rows))["path"].tolist() == expected
 
 
+def test_multistage_tests_are_the_sections_of_an_examination(tables, keys):
+    for name in ("first", "second"):
+        multistage(tables / name, MODULES)
+    (tables / "exam").mkdir()
+    sections = '[[sections]]\nprogram = "first"\n[[sections]]\nprogram = "second"\n'
+    (tables / "exam/program.toml").write_text(f'title = "Exam"\n{sections}[scale]\nround_to = 0.1')
+    client, record = Client(tables, keys), {"program": "exam", "id": "t", "sections": {}}
+
+    while not (answer := client.post("/v1/next-item", record).json)["done"]:
+        given = [
+            {"item": item, "score": int(answer["section"] == "first")} for item in answer["items"]
+        ]
+        record["sections"].setdefault(answer["section"], {"responses": []})["responses"] += given
+
+    result = client.score(record)
+    assert [one["path"][-1] for one in result["sections"].values()] == ["high", "low"]
+    assert "Stage 3: low." in client.get(result["links"]["page"]).text
+    assert client.audit(record, result)["checks"]["selection"] == "ok"
+
+
 def test_the_report_says_that_its_table_is_the_paths(tmp_path):
     record = on_path(MODULES, "start hard high", [1] * 6 + [0] * 3)
 

@@ -32,7 +32,7 @@ OPEN = {
     *(f"GET /practice/<program_id>{end}" for end in ("", "/review", "/record.json")),
     *("GET /", "GET /sample", "GET /verify", "POST /verify", "GET /.well-known/jwks.json"),
     *("GET /docs", "GET /docs/<name>", "GET /openapi.json", "GET /healthz", "GET /readyz"),
-    "GET /metrics",
+    *("GET /metrics", "GET /sample/examination"),
 }
 
 
