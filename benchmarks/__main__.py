@@ -11,13 +11,13 @@ for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled.
 
-from benchmarks import commands, examinations, library, service, timing  # noqa: E402
+from benchmarks import commands, examinations, library, service, shadow_tests, timing  # noqa: E402
 
 USUAL = [
     *(library.bulk, library.estimators, library.tables, library.adaptive, library.report),
     *(commands.start, commands.files, examinations.examinations, service.http),
 ]
-LONG = [commands.growth, commands.rest, service.large, service.soak]
+LONG = [commands.growth, commands.rest, service.large, service.soak, shadow_tests.shadow]
 PARTS = {part.__name__: part for part in USUAL + LONG}
 
 parser = argparse.ArgumentParser(description=__doc__)

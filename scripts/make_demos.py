@@ -244,6 +244,36 @@ def licensure():
     )
 
 
+def shadow():
+    """A tight blueprint with a rule of every kind. Its program.toml is not written here."""
+    rng, folder = np.random.default_rng(1998), TABLES / "shadow"
+    pool = draw_items(rng, "S", 200)
+    strands, formats = ["earth", "life", "physical"], ["choice", "matching", "entry"]
+    for n, item in enumerate(pool):
+        in_passage = n < 48
+        item |= {"grade": 3 + (n // 4 if in_passage else n) % 3, "strand": rng.choice(strands)}
+        item |= {"format": rng.choice(formats, p=[0.6, 0.2, 0.2]), "depth": rng.integers(1, 4)}
+        item |= {"stimulus": f"P{n // 4 + 1:02}" if in_passage else ""}
+        item |= {"overlap": f"G{n // 2 - 29:02}" if 60 <= n < 90 else ""}
+    write_csv(folder / "pool.csv", pool)
+    write_csv(
+        folder / "constraints.csv",
+        [
+            *(constraint(f"grade {grade}", f"grade={grade}", 6, 7) for grade in (3, 4, 5)),
+            *(constraint(strand, f"strand={strand}", 6, 7) for strand in strands),
+            constraint("choice", "format=choice", 12, 12),
+            constraint("matching", "format=matching", 3, 5),
+            constraint("deep", "depth=3", 6, ""),
+            constraint("deep entry", "depth>=2 & format=entry", 3, ""),
+            constraint("passages", "", 2, 2, counts="stimuli"),
+            constraint("passage size", "", 3, 4, counts="items_per_stimulus"),
+            constraint("two-part task", "item=S100|S103", "", "", counts="all_items_or_none"),
+        ],
+    )
+    run("tables", "calibrate", "--program", "shadow")
+    shutil.rmtree(folder / "versions")  # Nothing was issued under the uncalibrated one.
+
+
 # Each module's stage, and the mean difficulty of its 12 items.
 MODULES = {
     "Start": (1, 0.0),
@@ -284,5 +314,6 @@ if __name__ == "__main__":
     demo()
     licensure()
     practice()
+    shadow()
     for number, program in enumerate(TABLE_1):
         stocking_program(program, number)

@@ -3,8 +3,12 @@
 Start with K = 1, simulate, and set K = min(1, K * aim / rate) for each element. That passes its
 candidates on to other elements, whose rates rise, so the round is repeated. Nothing guarantees
 that it converges.
+
+Shadow tests take far longer to simulate, so they are calibrated on fewer simulees. Their early
+rounds, which only find the elements to control, are smaller still.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -15,8 +19,11 @@ from scoring_service.cat.simulation import Trial, try_out
 from scoring_service.engine.specification import specification_of
 from scoring_service.programs import Program
 from scoring_service.programs.exposure import Exposure
+from scoring_service.programs.rules import SHADOW
 
 DECIMALS = 4
+SIMULEES, SHADOW_SIMULEES = 2000, 500  # in a round, by default
+EARLY_SHARE = 0.25  # of the simulees, in an early round of shadow tests
 AIM = 0.96  # of the target: rates scatter around the aim, and the target is for the greatest
 LEAST_K = 1e-3  # that a round starts from, since a K of 0 could never rise again
 LEAST_EXCESS = 0.5  # so that one round at most doubles a K
@@ -29,13 +36,31 @@ def calibrate(
     """The program with its exposure parameters after each round, the last being the result."""
     thetas = tuple(sorted(set(program.cat.exposure_thetas)))
     exposure = Exposure.uncontrolled(program.exposure.elements, thetas)
-    aims = np.maximum(AIM * target, forced_rates(program)[0])
+    aims = np.maximum(_aim(program, target, count, rounds), forced_rates(program)[0])
     for n_done in range(rounds):
-        trial = try_out(replace(program, exposure=exposure), seed, n_done * count, count)
+        is_small = program.cat.selection == SHADOW and n_done < _n_early(rounds)
+        size = math.ceil(EARLY_SHARE * count) if is_small else count
+        trial = try_out(replace(program, exposure=exposure), seed, n_done * count, size)
         excess = np.maximum(_excess(trial, aims), LEAST_EXCESS)
         k = np.maximum(exposure.k, LEAST_K) / excess ** _step_length(n_done, rounds)
         exposure = replace(exposure, k=np.where(aims >= 1, 1, np.minimum(k, 1)).round(DECIMALS))
         yield replace(program, exposure=exposure)
+
+
+def usual_simulees(program: Program) -> int:
+    return SHADOW_SIMULEES if program.cat.selection == SHADOW else SIMULEES
+
+
+def _aim(program: Program, target: float, count: int, rounds: int) -> float:
+    """Fewer simulees scatter more, so shadow tests aim three standard errors below the target."""
+    if program.cat.selection != SHADOW:
+        return AIM * target
+    se = math.sqrt(target * (1 - target) / (count * (rounds - _n_early(rounds))))
+    return max(target - 3 * se, target / 2)
+
+
+def _n_early(rounds: int) -> int:
+    return rounds * 2 // 3
 
 
 def _excess(trial: Trial, aims: Floats) -> Floats:
@@ -65,7 +90,7 @@ def _rates_answered_for(trial: Trial) -> Floats:
 
 def _step_length(n_done: int, rounds: int) -> float:
     """1 for two thirds of the rounds. Then 3/4, 3/5, 3/6 and so on, to average the noise away."""
-    n_beyond = n_done - rounds * 2 // 3
+    n_beyond = n_done - _n_early(rounds)
     return 1 if n_beyond < 0 else 3 / (4 + n_beyond)
 
 

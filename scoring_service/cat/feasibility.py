@@ -9,10 +9,17 @@ from scoring_service.cat.impossible_shares import impossible_shares
 from scoring_service.engine.specification import Specification, specification_of
 from scoring_service.errors import Fault, quoted
 from scoring_service.programs import Program
+from scoring_service.programs.blueprint import Constraint
+from scoring_service.programs.rules import SHADOW
 
 
 def impossibilities(program: Program) -> list[Fault]:
-    """Each is certain. A blueprint may still be impossible in a way that none of these shows."""
+    """Each is certain. For shadow tests, where there is none, some test meets the blueprint.
+
+    Another program's may still be impossible in a way that none of these shows.
+    """
+    if program.cat.selection == SHADOW:
+        return list(_of_conflicts(program)) or list(impossible_shares(specification_of(program)))
     if not program.blueprint.constraints:
         return []
     spec = specification_of(program)
@@ -33,6 +40,33 @@ def impossibilities(program: Program) -> list[Fault]:
         *_of_maxes_together(spec, n_members, n_items),
         *impossible_shares(spec),
     ]
+
+
+def _of_conflicts(program: Program) -> Iterator[Fault]:
+    from scoring_service.engine.shadow.conflicts import conflicts  # It loads HiGHS.
+
+    spec = specification_of(program)
+    no_test = f"No test of {spec.most} items"
+    no_test += ", the greatest length," * (spec.least < spec.most)
+    for conflict in conflicts(spec):
+        constraints = [rule for rule in conflict if isinstance(rule, Constraint)]
+        place = constraints[0].place if constraints else str(program.folder / "pool.csv")
+        names = [
+            f"overlap group {quoted(rule)}"
+            if isinstance(rule, str)
+            else f"constraint {quoted(rule.name)}"
+            for rule in conflict
+        ]
+        if not names:
+            problem = f"can be made of its {spec.n_operational} operational items. Lower the length"
+        elif len(names) == 1:
+            problem = f"can meet {names[0]}. Loosen it, change the length"
+        else:
+            problem = (
+                f"can meet these together: {', '.join(names)}. Without any one of them, the others "
+                "can be met. Loosen one, change the length"
+            )
+        yield Fault(place, f"{no_test} {problem}, or add to the pool.")
 
 
 def _of_single_constraints(spec: Specification, n_members: Ints, n_items: int) -> Iterator[Fault]:

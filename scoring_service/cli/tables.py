@@ -71,11 +71,16 @@ def _describe_test(program: "Program") -> None:
 
     from scoring_service.cat.simulation import try_out
     from scoring_service.cat.summary import in_words, summarize
+    from scoring_service.programs.rules import SHADOW
 
     kinds = Counter(item.model if item.curve else item.status for item in program.items)
     items = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
     click.echo(f"{program.id}: ok; items: {items}; {program.method}; {program.digest}")
-    if program.blueprint.constraints or program.blueprint.overlap or program.blueprint.blocks.names:
+    if program.cat.selection == SHADOW:
+        click.echo(f"  A test of {program.length[1]} items can meet the whole blueprint.")
+    elif (
+        program.blueprint.constraints or program.blueprint.overlap or program.blueprint.blocks.names
+    ):
         for line in in_words(summarize(try_out(program, 1, 0, TRIAL_TESTS, at_levels=False), None)):
             click.echo(printable(f"  in a simulation: {line}"))
     if program.cat.max_exposure and not (program.folder / "exposure.csv").exists():
@@ -100,9 +105,7 @@ def _about_norms(program: "AnyProgram") -> list[str]:
 @click.option(
     "--simulees",
     type=click.IntRange(100, 10**6),
-    default=2000,
-    show_default=True,
-    help="In each round.",
+    help="In each round. By default 2,000. Shadow tests have 500, and fewer in early rounds.",
 )
 @click.option("--rounds", type=click.IntRange(1, 500), default=24, show_default=True)
 @options.seed_option
@@ -111,7 +114,7 @@ def _about_norms(program: "AnyProgram") -> list[str]:
 def calibrate(
     program_id: str,
     target: float | None,
-    simulees: int,
+    simulees: int | None,
     rounds: int,
     seed: int,
     output: Path | None,
@@ -122,6 +125,7 @@ def calibrate(
     from scoring_service.cat.feasibility import impossibilities
     from scoring_service.programs.examination_reading import is_examination
     from scoring_service.programs.loading import read_program
+    from scoring_service.programs.rules import SHADOW
     from scoring_service.programs.versions import keep_version
 
     catalog = options.catalog_at(tables)
@@ -136,6 +140,7 @@ def calibrate(
         raise InputError(*faults)
     if not (target := target or program.cat.max_exposure):
         raise InputError(Fault("--target", "Is needed. Give it, or set max_exposure under [cat]."))
+    simulees = simulees or calibration.usual_simulees(program)
     with progress(program_id, rounds) as advance:
         stages = calibration.calibrate(program, target, seed, simulees, rounds)
         for done, calibrated in enumerate(stages, 1):  # noqa: B007
@@ -158,7 +163,9 @@ def calibrate(
         "meet the blueprint.",
         *summary.in_words(found),
     ]
-    if program.blueprint.constraints:
+    if program.cat.selection == SHADOW:
+        lines.append(f"Mean test information at the true ability is {found.mean_information:.2f}.")
+    elif program.blueprint.constraints:
         lines += ["", "information_weight  blueprint met  mean information  greatest rate"]
         lines += [
             f"{weight:18g}  {one.blueprint_met:13.1%}  {one.mean_information:16.2f}  {one.greatest_rate:13.3f}"

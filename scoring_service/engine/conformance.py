@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scoring_service.arrays import Bools, Floats, Ints, for_kernel, frozen, row_type
 from scoring_service.engine.lists import Lists, listed, lists_of
 from scoring_service.engine.selection.overlap import overlap_of
+from scoring_service.engine.shadow.conformance import breaches
 from scoring_service.engine.specification import specification_of
 from scoring_service.engine.tally import (
     Content,
@@ -23,11 +24,14 @@ from scoring_service.engine.tally import (
 )
 from scoring_service.kernels import inline_kernel, kernel
 from scoring_service.programs import Program
+from scoring_service.programs.rules import SHADOW
 
 
 @dataclass
 class Violation:
-    """`rule` is length, stopping, constraint, overlap, set, block, exclude, pretest or routing."""
+    """`rule` is length, stopping, constraint, overlap, set, block, order, exclude, pretest or
+    routing.
+    """
 
     rule: str
     name: str
@@ -110,11 +114,15 @@ class Conformance:
             self._findings = found[
                 ~np.isin(found["rule"], [_Rule.SPLIT_STIMULUS, _Rule.SPLIT_BLOCK])
             ]
+        is_shadow = program.cat.selection == SHADOW
+        self._breaches = list(breaches(program, items, is_pretest)) if is_shadow else []
 
     @property
     def violated(self) -> Bools:
         """Which tests broke any rule."""
-        return np.bincount(self._findings["test"], minlength=self._n_tests) > 0
+        violated = np.bincount(self._findings["test"], minlength=self._n_tests) > 0
+        violated[[breach.test for breach in self._breaches]] = True
+        return violated
 
     def rates(self) -> dict[str, float]:
         """The share of tests that broke each declared constraint."""
@@ -128,6 +136,8 @@ class Conformance:
                 if constraint not in self._spec.implied:
                     tests = np.unique(findings["test"][findings["constraint"] == index])
                     rates[constraint.name] = len(tests) / self._n_tests
+        for breach in self._breaches:
+            rates[breach.name] = rates.get(breach.name, 0) + 1 / self._n_tests
         return rates
 
     def violations(self) -> list[list[Violation]]:
@@ -135,6 +145,8 @@ class Conformance:
         violations: list[list[Violation]] = [[] for _ in range(self._n_tests)]
         for test, *finding in self._findings.tolist():
             violations[test].append(self._in_words(*finding))
+        for test, rule, name, detail in self._breaches:
+            violations[test].append(Violation(rule, name, detail))
         return violations
 
     def _in_words(self, rule: int, index: int, group: int, count: int, length: int) -> Violation:

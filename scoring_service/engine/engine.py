@@ -27,6 +27,7 @@ from scoring_service.irt.pool import Parameters, Responses
 from scoring_service.irt.tables import draw_score
 from scoring_service.kernels import inline_kernel, kernel
 from scoring_service.programs import Program
+from scoring_service.programs.rules import SHADOW
 
 # A kernel cannot be interrupted, so a batch should take it only a few hundredths of a second.
 COSTS_AT_ONCE, MOST_TESTS_AT_ONCE = 5_000_000, 250
@@ -134,6 +135,10 @@ class Engine:
 
 def engine_of(program: Program) -> Engine:
     """The program's engine, built once."""
+    if program.cat.selection == SHADOW:
+        from scoring_service.engine.shadow.engine import ShadowEngine  # It loads HiGHS.
+
+        return program.derived(ShadowEngine)
     return program.derived(Engine)
 
 

@@ -9,7 +9,14 @@ from scoring_service.arrays import Bools, Ints, frozen
 from scoring_service.engine.implied import implied_constraints, items_in_common
 from scoring_service.engine.lists import Indices, Lists, lists_of
 from scoring_service.programs import Program
-from scoring_service.programs.blueprint import ITEMS, PER_STIMULUS, STIMULI, Grouping
+from scoring_service.programs.blueprint import (
+    ALL_ITEMS,
+    ITEMS,
+    PER_STIMULUS,
+    STIMULI,
+    Constraint,
+    Grouping,
+)
 from scoring_service.programs.items import ItemStatus
 
 NO_ITEM = -1
@@ -79,6 +86,12 @@ class Specification:
     def n_shared(self) -> Ints:
         """(n_constraints, n_constraints): how many items serve both."""
         return items_in_common(self.serves)
+
+    def members_in_use(self, constraint: Constraint) -> Ints:
+        """The elements of an all-or-none rule: operational items, or stimuli that have some."""
+        if constraint.counts == ALL_ITEMS:
+            return np.flatnonzero(constraint.members & self.is_operational)
+        return self.n_items + np.flatnonzero(constraint.members & (self.stimuli.size[:-1] > 0))
 
     def supply(self, grouping: Grouping) -> Ints:
         """(n_constraints, n_groups + 1): how many of each group's items serve each constraint."""

@@ -15,7 +15,9 @@ from scoring_service.programs.shares import NO_SHARE, as_percentage, max_at, min
 from scoring_service.tabular import Row, Table, open_table
 from scoring_service.tabular.reading import EMPTY, column_name
 
-ITEMS, STIMULI, PER_STIMULUS = COUNTS = ("items", "stimuli", "items_per_stimulus")
+ITEMS, STIMULI, PER_STIMULUS = "items", "stimuli", "items_per_stimulus"
+ALL_ITEMS, ALL_STIMULI = ALL_OR_NONE = ("all_items_or_none", "all_stimuli_or_none")
+COUNTS = (ITEMS, STIMULI, PER_STIMULUS, *ALL_OR_NONE)
 COLUMNS = ("constraint", "counts", "where", "min", "max", "weight")
 OWN_COLUMNS = ("note", "description", "comment", "remark")  # the user's, which are not read
 MOST_CONSTRAINTS = 1000
@@ -224,7 +226,7 @@ def _read_constraint(
     if counts not in COUNTS:
         fault("counts", f"{quoted(counts)} is not known. {suggestion(counts, COUNTS)}")
 
-    things, columns = stimuli if counts in (STIMULI, PER_STIMULUS) else items
+    things, columns = stimuli if counts in (STIMULI, PER_STIMULUS, ALL_STIMULI) else items
     terms: tuple[Term, ...] = ()
     try:
         where = cells.get("where", "")

@@ -31,6 +31,7 @@ from scoring_service.programs.rules import (
 )
 from scoring_service.programs.scale import Scale
 from scoring_service.programs.scale_reading import build_scale, read_scale_table
+from scoring_service.programs.shadow import shadow_conflicts
 from scoring_service.schemas import read_toml
 
 TABLE_FILES = (
@@ -94,6 +95,7 @@ def read_program(
         presentation = replace(presentation, norms=norms.get(WHOLE))
     faults += conflicts(folder, rules, pool, reference, scale)
     faults += design_conflicts(folder, rules, pool, blueprint)
+    faults += shadow_conflicts(folder, rules, pool, blueprint)
     if pool and not is_kept:
         faults += likely_mistakes([pool, *filter(None, [reference])], blueprint)
     if faults or not (pool and scale and blueprint and exposure):

@@ -30,6 +30,7 @@ EQUATINGS = (EQUATED, FORMULA)
 WITH_PRIOR = (MAP, EAP, EAP_SUM)
 UNFINISHED = ("refused", "wrong_on_easiest", "wrong_on_average", "as_answered", "lowest_score")
 WEIGHTED_DEVIATIONS = "weighted_deviations"
+SHADOW = "shadow"
 MULTISTAGE = "multistage"
 POSTERIOR_WEIGHTED = "posterior_weighted_information"
 EXTREMES = ("estimated", "scale_ends", "half_point", "fraction")
@@ -177,9 +178,10 @@ class SubscoreRules:
 
 @dataclass(frozen=True)
 class CatRules:
-    selection: Annotated[str, Choice(WEIGHTED_DEVIATIONS, "max_information", MULTISTAGE)] = (
-        WEIGHTED_DEVIATIONS
-    )
+    selection: Annotated[
+        str, Choice(WEIGHTED_DEVIATIONS, "max_information", SHADOW, MULTISTAGE)
+    ] = WEIGHTED_DEVIATIONS
+    order_by: Annotated[str | None, Text(100)] = None
     information_weight: Annotated[float, Number(0.001, 100)] = 0.1
     start_theta: Annotated[float | None, Number(-WIDEST_THETA, WIDEST_THETA)] = None
     randomesque: Annotated[int, Count(1, 50)] = 1

@@ -30,7 +30,10 @@ def test_the_tutorial_ends_in_a_folder_of_reports(tmp_path):
 @pytest.mark.parametrize("name", recipes())
 def test_every_recipe_loads(tmp_path, name):
 
-    pool = [item | {"options": 4, "claim": 1} for item in draw_items(np.random.default_rng(0), 150)]
+    pool = [
+        item | {"options": 4, "claim": 1, "grade": 3}
+        for item in draw_items(np.random.default_rng(0), 150)
+    ]
     if "pretest_items" in recipes()[name]:
         pool = [{"item": f"I{n}", "b": 0, "status": "pretest" * (n < 20)} for n in range(170)]
     reference = (

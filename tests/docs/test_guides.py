@@ -96,6 +96,13 @@ def test_the_licensure_demo_is_simulated_replayed_and_reported(tmp_path):
     assert "Your result" in pdf_text((tmp_path / "result.pdf").read_bytes())
 
 
+def test_the_shadow_demo_replays_and_its_conflict_is_named(tmp_path):
+    printed = run_shell(serverless("shadow-tests.md"), tmp_path)
+
+    (conflict,) = blocks("docs/shadow-tests.md", "text")
+    assert conflict.strip() in printed and len(json_lines(tmp_path / "replays.jsonl")) == 10
+
+
 def test_the_multistage_demo_gives_every_table_that_its_page_describes(tmp_path):
     run_shell(serverless("multistage.md"), tmp_path)
 

@@ -6,6 +6,7 @@ import pytest
 
 from scoring_service import load_program
 from scoring_service.cat.simulation import try_out
+from scoring_service.programs.blueprint import ALL_ITEMS, ITEMS
 from tests.support.importing import Importer
 from tests.support.programs import published, read_csv
 
@@ -46,7 +47,7 @@ def blueprint(importer, *constraints, **files):
     found = []
     for constraint in program.blueprint.constraints:
         ids = [item.id for item in program.items]
-        ids = ids if constraint.counts == "items" else program.blueprint.stimuli.names
+        ids = ids if constraint.counts in (ITEMS, ALL_ITEMS) else program.blueprint.stimuli.names
         members = [
             name for name, is_member in zip(ids, constraint.members, strict=True) if is_member
         ]
@@ -75,10 +76,9 @@ def test_testdesigns_files_become_a_working_adaptive_program(cli, tmp_path, name
         assert values == pytest.approx(
             [float(v) for k, v in row.items() if k.startswith("PAR") and v not in ("", "NA")]
         )
-    assert (
-        program.length == (length, length)
-        and try_out(program, 1, 0, 200).conformance.violated.mean() < 0.02
-    )
+    assert (program.length, program.cat.selection) == ((length, length), "shadow")
+    assert program.cat.order_by == {"fatigue_95": "strata", "science_1000": "level"}.get(name)
+    assert not try_out(program, 1, 0, 5).conformance.violated.any()
 
 
 def test_each_model_is_converted_by_name_or_by_number(importer):
@@ -151,12 +151,43 @@ def test_a_bare_attribute_bounds_each_of_its_values(importer):
     assert found == [("items", members, 1, 2) for members in ("I1 I2", "I3 I4", "I5")]
 
 
-def test_every_all_or_none_becomes_a_set_that_is_given_whole(importer):
-    found = blueprint(importer, ["AllOrNone", "Item", "LEVEL == 1.0"], ["IIF", "Item", "B1 == 'y'"])
+def test_all_or_none_may_share_items_and_cut_across_stimuli(importer):
+    rows = [["AllOrNone", "Item", "LEVEL <= 3"], ["IIF", "Item", "LEVEL %in% 3:4"]]
+    rows.append(["All or none", "Passage", "GENRE == 'story'"])
 
-    assert found == [("items_per_stimulus", "C1", 2, 2), ("items_per_stimulus", "C2", 3, 3)]
-    rows = read_csv(importer.folder / "program/pool.csv")
-    assert [row["stimulus"] for row in rows] == ["C1", "C1", "", "C2", "C2", "C2"]
+    assert blueprint(importer, *rows, items=IN_SETS, stimuli=STIMULI) == [
+        ("all_items_or_none", "I1 I2 I3", 0, math.inf),
+        ("all_items_or_none", "I3 I4", 0, math.inf),
+        ("all_stimuli_or_none", "S2 S3", 0, math.inf),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("row", "files", "column", "ids"),
+    [
+        (["Order", "Item", "ITEM.TYPE"], {}, "item_type", "I5 I6|I2|I1 I3 I4"),
+        (
+            ["Order", "Passage", "GENRE"],
+            {"items": IN_SETS, "stimuli": STIMULI.replace("poem", "tale")},
+            "genre",
+            "I3 I4 I5 I6|I1 I2",
+        ),
+    ],
+)
+def test_an_order_is_kept_in_every_test(importer, row, files, column, ids):
+    importer.init("testdesign", POOL, *beside(importer, row, **files))
+
+    program = load_program(importer.folder / "program")
+    given = (program.items[item].id for item in try_out(program, 1, 0, 1).tests.items[0])
+    assert program.cat.order_by == column
+    for run in ids.split("|"):
+        assert {next(given) for _ in run.split()} == set(run.split())
+
+
+def test_a_pool_without_constraints_gets_no_shadow_tests(importer):
+    importer.init("testdesign", POOL, *beside(importer))
+
+    assert load_program(importer.folder / "program").cat.selection == "weighted_deviations"
 
 
 @pytest.mark.parametrize("name", ["Stimulus", "Passage", "Set", "Testlet"])
@@ -204,14 +235,14 @@ def test_an_attribute_never_replaces_a_parameter(importer):
 
 
 def test_what_changes_no_score_and_is_left_out_is_named(importer):
-    rows = [["Order", "Item", "LEVEL"], ["Enemy", "Item", "LEVEL == 1", 0, 2]]
+    rows = [["Order", "Item", "LEVEL", 1], ["Enemy", "Item", "LEVEL == 1", 0, 2]]
     rows.append(["Sum", "Item", "LEVEL", 1, 9, "OFF"])
 
     messages = importer.init(
         "testdesign", POOL, *beside(importer, *rows, items=ATTRIBUTES + "I7,1,MC,x")
     )
 
-    assert "C1, of the type 'Order', is not carried over" in messages
+    assert "C1's LB and UB" in messages
     assert "C2's LB and UB" in messages and "'I7'" in messages and "C3" not in messages
 
 
@@ -239,8 +270,14 @@ def test_what_changes_no_score_and_is_left_out_is_named(importer):
         ([["Exclude", "Item", "LEVEL"]], {}, "terms joined by &"),
         ([["Exclude", "Item", ""]], {}, "no CONDITION"),
         ([["Number", "Item", "Per Set", 1, 2]], {}, "STID"),
-        ([["IIF", "Item", "LEVEL == 1"], ["IIF", "Item", "B1 == 'x'"]], {}, "row 3: Asks for all"),
-        ([["AllOrNone", "Item", "LEVEL < 3"]], {"items": IN_SETS}, "Asks for all"),
+        ([["Order", "Item", "LEVEL"], ["Order", "Item", "B1"]], {}, "row 3: Is a second Order"),
+        ([["Order", "Item", ""]], {}, "the attribute to order by"),
+        ([["Order", "Item", "LEVEL"]], {"items": IN_SETS}, "stimulus 'S1' differ in 'level'"),
+        (
+            [["Order", "Set", "GENRE"]],
+            {"items": IN_SETS.replace("LEVEL", "GENRE"), "stimuli": STIMULI},
+            "'I1' and its stimulus differ",
+        ),
         ([["Number", "Item", "", 1, 1]], {"header": HEADER + ",PRIORITY"}, "column PRIORITY"),
         ([], {"items": ATTRIBUTES.replace("I6", "J6")}, "no row for the item 'I6'"),
         ([], {"items": IN_SETS, "stimuli": "STID,GENRE"}, "no row under its header"),

@@ -48,7 +48,8 @@ def ask(program, items=(), scores=(), seed=1, **fields):
 
 
 def simulated_records(program, count, earlier_attempts=0):
-    return parse_lines(Simulating(program, 7, 0, 1, earlier_attempts)(range(count))[0].decode())
+    job = Simulating(program, 7, 0, 1, earlier_attempts=earlier_attempts)
+    return parse_lines(job(range(count))[0].decode())
 
 
 def replays_of(program, records):

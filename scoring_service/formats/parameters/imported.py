@@ -48,6 +48,7 @@ class Imported:
     advice: str  # why it is that, or where to look for it
     files: dict[str, Rows] = field(default_factory=dict)  # a program's other tables
     length: int | None = None
+    order_by: str | None = None  # the column by which a test's items are put in order
     prior: Prior = field(default_factory=Prior)
     notes: list[str] = field(default_factory=list)  # what the user must know of the import
 

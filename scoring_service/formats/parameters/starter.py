@@ -27,7 +27,7 @@ length = {length}
 # also = ["eap"]                     # further methods to return beside it
 # omitted = "wrong"                  # or ignored
 # unfinished = "wrong_on_easiest"    # to score tests that were cut short
-{prior}
+{prior}{cat}
 [scale]
 # round_to = 1
 # slope = 100
@@ -50,6 +50,12 @@ PRIOR = """
 mean = {0.mean:.12g}
 sd = {0.sd:.12g}
 """
+CAT = """
+[cat]
+# Each item comes from the most informative whole test that meets the blueprint.
+selection = "shadow"
+{order}# max_exposure = 0.25                # then run 'tables calibrate'
+"""
 
 
 def write_starter(
@@ -70,6 +76,7 @@ def write_starter(
         length=length or imported.length or len(statuses) - statuses.count("pretest"),
         # Writing out the default would change the digest, and nothing else.
         prior="" if imported.prior == Prior() else PRIOR.format(imported.prior),
+        cat=_cat(imported),
     )
     with new_folder(folder) as partial:
         for name, rows in tables.items():
@@ -85,6 +92,13 @@ def write_starter(
             ]
             remedy = "Run 'tables import', correct its pool.csv, and give that with --format pool."
             raise InputError(*faults, Fault("", remedy)) from None
+
+
+def _cat(imported: Imported) -> str:
+    if not imported.order_by and "constraints.csv" not in imported.files:
+        return ""
+    order = f"order_by = {json.dumps(imported.order_by, ensure_ascii=False)}\n"
+    return CAT.format(order=order if imported.order_by else "")
 
 
 def _scaling_constant(imported: Imported, given: float | None) -> float:

@@ -20,6 +20,7 @@ from scoring_service.formats.parameters.testdesign_conditions import (
     term,
     translate,
 )
+from scoring_service.programs.blueprint import ALL_ITEMS, ALL_STIMULI
 from scoring_service.tabular import Table, open_table
 
 COLUMNS = ("constraint_id", "type", "what", "condition", "lb", "ub", "onoff", "weight")
@@ -41,7 +42,7 @@ PER_STIMULUS = tuple(f"per {name}" for name in STIMULUS_NAMES)
 
 
 def add_constraints(path: Path, items: Attributes, stimuli: Attributes, imported: Imported) -> None:
-    """Give the import its constraints.csv, and the test's length if a row sets it."""
+    """Give the import its constraints.csv, and the test's length and order if rows set them."""
     table = open_table(path, ["type", "what"])
     faults = [
         Fault(
@@ -93,21 +94,21 @@ class _Blueprint:
         if what.casefold() not in ("item", *STIMULUS_NAMES):
             raise ValueError(f"Has the WHAT {quoted(what)}. Write Item or Stimulus.")
         name = cells["constraint_id"]
-        if kind == "Order":
-            self.imported.notes.append(f"{name}, of the type 'Order', is not carried over.")
-            return []
         if kind == "Sum":
             raise ValueError(
                 "Bounds a sum or a mean, but constraints here only count. "
                 "Put counts in its place, or set its ONOFF to OFF."
             )
         counted = self.items if what.casefold() == "item" else self.stimuli
-        if kind == "Number":
+        if kind == "Order":
+            self._set_order(cells, counted)
+            rows = []
+        elif kind == "Number":
             rows = self._number(cells, counted)
         else:
             rows = [self._membership(kind, cells, counted)]
-            if cells.keys() & {"lb", "ub"}:
-                self.imported.notes.append(f"{name}'s LB and UB are not used, as in TestDesign.")
+        if kind != "Number" and cells.keys() & {"lb", "ub"}:
+            self.imported.notes.append(f"{name}'s LB and UB are not used, as in TestDesign.")
         weight = {"weight": self.table.number(cells["weight"])} if "weight" in cells else {}
         counts = "items" if counted is self.items else "stimuli"
         return [{"constraint": name, "counts": counts, "where": ""} | row | weight for row in rows]
@@ -182,20 +183,31 @@ class _Blueprint:
         if kind == "Include":
             return {"where": where, "min": len(members), "max": None}
         if kind == "AllOrNone":
-            return self._whole_set(cells["constraint_id"], members)
+            return {"counts": ALL_ITEMS if counted is self.items else ALL_STIMULI, "where": where}
         return {"where": where, "min": 0, "max": 1 if kind == "Enemy" else 0}
 
-    def _whole_set(self, name: str, members: Rows) -> dict[str, Any]:
-        """The items are given a stimulus of their own, whose set must be given whole."""
-        if self.used_stimuli or self.stimuli.rows or any("stimulus" in item for item in members):
+    def _set_order(self, cells: dict[str, str], counted: Attributes) -> None:
+        if "condition" not in cells:
+            raise ValueError("Has no CONDITION. Enter the attribute to order by.")
+        if self.imported.order_by:
             raise ValueError(
-                "Asks for all or none in a pool with stimuli, or of items that an earlier such row "
-                "has. That cannot be kept here. Merge the rows, or set this one's ONOFF to OFF."
+                "Is a second Order, but a test here has one. Add an attribute that combines the "
+                "two, or set one's ONOFF to OFF."
             )
-        for item in members:
-            item["stimulus"] = name
-        where, size = term("stimulus", "=", [name]), len(members)
-        return {"counts": "items_per_stimulus", "where": where, "min": size, "max": size}
+        column = counted.column(cells["condition"])
+        for item, stimulus in zip(self.items.rows, self._stimulus_of_each_item(), strict=True):
+            # In the program, an item's own cell counts, and failing that its stimulus's.
+            meant = (item if counted is self.items else stimulus).get(column)
+            if column != "stimulus" and (stimulus | item).get(column) != meant:
+                raise ValueError(
+                    f"The item {quoted(item['item'])} and its stimulus differ in this attribute, "
+                    "and one would be taken for the other. Rename the attribute in one file."
+                )
+        self.imported.order_by = column
+
+    def _stimulus_of_each_item(self) -> Rows:
+        by_id = {row["stimulus"].casefold(): row for row in self.stimuli.rows}
+        return [by_id.get(row.get("stimulus", "").casefold(), {}) for row in self.items.rows]
 
     def _usable(self, counted: Attributes) -> Rows:
         """A stimulus without items can be in no test."""
@@ -207,10 +219,8 @@ class _Blueprint:
         columns = list(counted.columns.values())
         members = select(where, self._usable(counted), columns)
         if counted is self.items and self.stimuli.rows:
-            by_id = {row["stimulus"].casefold(): row for row in self.stimuli.rows}
-            heirs = [
-                by_id.get(row.get("stimulus", "").casefold(), {}) | row for row in counted.rows
-            ]
+            pairs = zip(self._stimulus_of_each_item(), counted.rows, strict=True)
+            heirs = [stimulus | item for stimulus, item in pairs]
             if [row["item"] for row in select(where, heirs, columns)] != [
                 row["item"] for row in members
             ]:
