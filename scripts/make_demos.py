@@ -244,9 +244,76 @@ def licensure():
     )
 
 
+def shadow():
+    """A tight blueprint with a rule of every kind. Its program.toml is not written here."""
+    rng, folder = np.random.default_rng(1998), TABLES / "shadow"
+    pool = draw_items(rng, "S", 200)
+    strands, formats = ["earth", "life", "physical"], ["choice", "matching", "entry"]
+    for n, item in enumerate(pool):
+        in_passage = n < 48
+        item |= {"grade": 3 + (n // 4 if in_passage else n) % 3, "strand": rng.choice(strands)}
+        item |= {"format": rng.choice(formats, p=[0.6, 0.2, 0.2]), "depth": rng.integers(1, 4)}
+        item |= {"stimulus": f"P{n // 4 + 1:02}" if in_passage else ""}
+        item |= {"overlap": f"G{n // 2 - 29:02}" if 60 <= n < 90 else ""}
+    write_csv(folder / "pool.csv", pool)
+    write_csv(
+        folder / "constraints.csv",
+        [
+            *(constraint(f"grade {grade}", f"grade={grade}", 6, 7) for grade in (3, 4, 5)),
+            *(constraint(strand, f"strand={strand}", 6, 7) for strand in strands),
+            constraint("choice", "format=choice", 12, 12),
+            constraint("matching", "format=matching", 3, 5),
+            constraint("deep", "depth=3", 6, ""),
+            constraint("deep entry", "depth>=2 & format=entry", 3, ""),
+            constraint("passages", "", 2, 2, counts="stimuli"),
+            constraint("passage size", "", 3, 4, counts="items_per_stimulus"),
+            constraint("two-part task", "item=S100|S103", "", "", counts="all_items_or_none"),
+        ],
+    )
+    run("tables", "calibrate", "--program", "shadow")
+    shutil.rmtree(folder / "versions")  # Nothing was issued under the uncalibrated one.
+
+
+# Each module's stage, and the mean difficulty of its 12 items.
+MODULES = {
+    "Start": (1, 0.0),
+    "Easier": (2, -0.9),
+    "Harder": (2, 0.9),
+    "Lower": (3, -1.2),
+    "Middle": (3, 0.0),
+    "Upper": (3, 1.2),
+}
+ROUTES = [
+    ("Start", "Easier", "", 7),
+    ("Start", "Harder", 8, ""),
+    ("Easier", "Lower", "", 13),
+    ("Easier", "Middle", 14, ""),
+    ("Harder", "Middle", "", 15),
+    ("Harder", "Upper", 16, ""),
+]
+
+
+def multistage():
+    """A 1-2-3 panel that routes by raw score. The rules are not written here."""
+    rng, folder = np.random.default_rng(1971), TABLES / "multistage"
+    pool, modules = [], []
+    for name, (stage, center) in MODULES.items():
+        items = draw_items(rng, name[0], 12, center, spread=0.9 if stage == 1 else 0.5)
+        pool += [item | {"key": rng.choice(list("ABCDE")), "options": 5} for item in items]
+        modules += [{"item": item["item"], "module": name, "stage": stage} for item in items]
+    columns = "from_module", "to_module", "raw_from", "raw_to"
+    write_csv(folder / "pool.csv", pool)
+    write_csv(folder / "modules.csv", modules)
+    write_csv(folder / "routes.csv", [dict(zip(columns, row, strict=True)) for row in ROUTES])
+    write_csv(folder / "reference.csv", draw_reference(rng, 40))
+    write_scale(folder, 40, chance=5)
+
+
 if __name__ == "__main__":
+    multistage()
     demo()
     licensure()
     practice()
+    shadow()
     for number, program in enumerate(TABLE_1):
         stocking_program(program, number)

@@ -27,6 +27,7 @@ from scoring_service.irt.pool import Parameters, Responses
 from scoring_service.irt.tables import draw_score
 from scoring_service.kernels import inline_kernel, kernel
 from scoring_service.programs import Program
+from scoring_service.programs.rules import SHADOW
 
 # A kernel cannot be interrupted, so a batch should take it only a few hundredths of a second.
 COSTS_AT_ONCE, MOST_TESTS_AT_ONCE = 5_000_000, 250
@@ -134,6 +135,10 @@ class Engine:
 
 def engine_of(program: Program) -> Engine:
     """The program's engine, built once."""
+    if program.cat.selection == SHADOW:
+        from scoring_service.engine.shadow.engine import ShadowEngine  # It loads HiGHS.
+
+        return program.derived(ShadowEngine)
     return program.derived(Engine)
 
 
@@ -180,7 +185,8 @@ def _retrace(design: Design, state: State, tests: Recorded, retraced: Retraced) 
                 break
             item, is_pretest = tests.items[test, place], tests.is_pretest[test, place]
             if not is_pretest:
-                if decision.stop != Stop.GOING:  # The engine did not look for an item.
+                if decision.stop != Stop.GOING or design.routing.is_multistage:
+                    # The engine did not weigh the pool's items.
                     update_costs(design, state, decision.theta)
                 information = information_of_items(design, state, decision.theta).by_item
                 best = most_on_offer(selector.penalties, information, state.costs.by_item)
@@ -210,6 +216,8 @@ def _simulate(
                 break
             draw = uniform_draw(seed, step, RESPONSE)
             score = draw_score(parameters, first_response[item], tests.true_theta[test], draw)
+            if not design.overlap.is_operational[item]:  # A module's item is voided or credited.
+                score = parameters[first_response[item]].max_score
             response = first_response[item] + score
             take(design, state, item, response, response, False)
             tests.items[test, step - 1], tests.scores[test, step - 1] = item, score
@@ -219,4 +227,4 @@ def _simulate(
 
 @inline_kernel
 def _write(decision: Decision, row: Any) -> None:
-    row.step, row.item, row.stop, row.theta, row.se, row.pretest_item = decision
+    row.step, row.item, row.stop, row.theta, row.se, row.pretest_item, row.module = decision

@@ -12,6 +12,7 @@ from scoring_service.programs.examination import AnyProgram, Examination
 from scoring_service.programs.examination_reading import is_examination
 from scoring_service.programs.examination_versions import LIST_NAME, list_of_sections
 from scoring_service.programs.loading import TABLE_FILES, read_program
+from scoring_service.programs.panel_reading import PANEL_FILES
 
 
 def keep_version(folder: Path) -> Path:
@@ -58,7 +59,7 @@ def _keep(program: AnyProgram) -> Path:
                 return kept.parent
     short_digest = program.digest.removeprefix("sha256:")[:8]
     kept = folder / "versions" / f"{datetime.now(UTC).date()}-{short_digest}"
-    files = [folder / name for name in ("program.toml", *TABLE_FILES)]
+    files = [folder / name for name in ("program.toml", *TABLE_FILES, *PANEL_FILES)]
     files += [*folder.glob("models/*"), *program.presentation.files]
     with new_folder(kept) as copy:
         for path in filter(Path.is_file, files):

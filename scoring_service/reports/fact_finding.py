@@ -144,6 +144,7 @@ def _of_test(
     facts.marks = marks if shows_answers else None
     facts.ended, facts.practice = record.ended, program.is_practice or None
     facts.last_estimates = program.scoring.last_estimates if record.ended else None
+    facts.path = result.path
     if result.subscores and shows_parts:
         otherwise = None if program.subscores.cut is None else UNCLEAR
         facts.subscores = [

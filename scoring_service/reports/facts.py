@@ -21,7 +21,7 @@ OF_DECISION = (
     *("program_id", "title", "digest", "record_id", "candidate_id", "candidate_name", "taken_on"),
     *("language", "is_decision", "level", "levels", "flags", "subscores", "marks", "ended"),
     *("practice", "practice_state", "receipt", "issued_on", "expires_on", "address", "sections"),
-    "last_estimates",
+    *("last_estimates", "path"),
 )
 SHARED_BY_SECTIONS = (
     *("digest", "record_id", "candidate_id", "candidate_name", "taken_on", "language"),
@@ -92,6 +92,7 @@ class Facts:
 
     ended: str | None = None  # "time", for a test that the clock stopped
     last_estimates: int | None = None  # how many of them had then to reach the cut
+    path: list[str] | None = None  # the modules of a multistage test
     practice: bool | None = None
     practice_state: str | None = None  # the query of the practice test's last page
     receipt: str | None = None
