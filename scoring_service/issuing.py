@@ -12,7 +12,7 @@ from scoring_service.reports.fact_finding import facts_of
 from scoring_service.reports.facts import Facts
 from scoring_service.reports.shortcomings import warnings_of
 from scoring_service.scoring import AnyOutcome
-from scoring_service.scoring.ranks import restore_ranks
+from scoring_service.scoring.ranks import keep_ranks
 from scoring_service.trust import links, receipts
 from scoring_service.trust.keyring import Keyring
 from scoring_service.trust.withdrawals import REPLACED, STANDS, WITHDRAWN, Withdrawals
@@ -55,7 +55,7 @@ class Issuer:
         """Give an outcome the receipt that it was issued with, and new links. Raises RecordError."""
         outcome.result.receipt, outcome.result.salt = receipt, salt
         signed = receipts.claims_of(receipt)
-        restore_ranks(outcome.result, signed)
+        keep_ranks(outcome.result, signed)
         facts = facts_of(outcome, may_show_score=receipts.holds_score(signed))
         if facts.is_decision and receipts.holds_score(signed):
             message = (

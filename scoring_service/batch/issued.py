@@ -11,6 +11,7 @@ from scoring_service.batch.report_folders import Printed, printed
 from scoring_service.errors import Fault, RecordError, quoted
 from scoring_service.issuing import Issuer
 from scoring_service.scoring import AnyResult
+from scoring_service.scoring.ranks import keep_ranks
 from scoring_service.trust import receipts
 from scoring_service.trust.receipts import PublicKeys
 from scoring_service.trust.withdrawals import STANDS, Listing, Withdrawals
@@ -76,6 +77,7 @@ def reissued(case: Case, issuer: Issuer, may_change: bool) -> tuple[AnyResult, L
         raise RecordError(Fault("", f"The score was {standing}, so it is not issued again."))
     if not may_change:
         _require_same_scores(case.claimed, result.as_dict())
+    keep_ranks(result, case.claimed)
     replace(issuer, withdrawals=Withdrawals()).issue(case.outcome)
     return result, naming(str(result.receipt), issuer.withdrawals)
 

@@ -64,6 +64,7 @@ class Scored(NamedTuple):
     output: Any  # JSON Lines or an Arrow table, with a line for each record, in order
     n_records: int
     failures: list[Failure]
+    n_incomplete: int  # the examinations in which some section has no score
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ class ScoringIntoLines:
                 lines = self._lines(cohort, chunk.metas(cohort.places))
                 by_place.update(zip(cohort.places.tolist(), lines, strict=True))
             made = [by_place[place] for place in range(len(chunk))]
-        return Scored(json_lines(made), len(made), [m for m in made if isinstance(m, Failure)])
+        text, failures = json_lines(made), [one for one in made if isinstance(one, Failure)]
+        return Scored(text, len(made), failures, text.count(b'},"without_score":['))
 
     def _lines(self, cohort: "AnyCohort", metas: list[dict[str, Any]]) -> Iterator[bytes]:
         from scoring_service.batch.cohorts import are_withdrawn

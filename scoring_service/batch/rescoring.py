@@ -18,6 +18,7 @@ from scoring_service.programs import AnyProgram
 from scoring_service.records import AnyRecord, check_record
 from scoring_service.records.flags import KEPT_HIGHER
 from scoring_service.scoring import AnyOutcome, AnyResult, score_records
+from scoring_service.scoring.ranks import keep_ranks
 from scoring_service.scoring.results import Reported, is_lower, reported_by_section
 from scoring_service.trust.withdrawals import REPLACED, WITHDRAWN, Listing
 
@@ -94,6 +95,7 @@ class Rescoring:
             return Rescored(
                 row, orjson.dumps(as_issued(case)), self._listing(case.claimed["receipt"])
             )
+        keep_ranks(new.result, case.claimed)
         listing = case.audit.receipt_hash and Listing(case.audit.receipt_hash, REPLACED)
         if self.issuer:
             self.issuer.issue(new)

@@ -42,13 +42,16 @@ class ScoringIntoTables:
             cohorts, failures = cohorts_of(chunk, self.reading)
             additions = list(map(self._standings, cohorts))
         tables = list(map(_table, cohorts, additions))
+        n_incomplete = sum(map(_n_incomplete, cohorts, tables))
         if failures:
             rows = [{"id": failure.id, "error": str(failure)} for failure in failures.values()]
             tables.append(table_of_rows(rows))
         if len(tables) == 1:
-            return Scored(tables[0], len(chunk), list(failures.values()))
+            return Scored(tables[0], len(chunk), list(failures.values()), n_incomplete)
         places = np.concatenate([*(cohort.places for cohort in cohorts), list(failures)])
-        return Scored(joined(tables).take(places.argsort()), len(chunk), list(failures.values()))
+        return Scored(
+            joined(tables).take(places.argsort()), len(chunk), list(failures.values()), n_incomplete
+        )
 
     def _standings(self, cohort: AnyCohort) -> dict[str, Any]:
         is_withdrawn = are_withdrawn(cohort, self.withdrawals)
@@ -115,6 +118,13 @@ def _table(cohort: AnyCohort, additions: dict[str, Any]) -> arrow.Table:
     ours = {*columns, "ended", "standing"}
     columns |= {f"meta_{name}" if name in ours else name: own for name, own in cohort.meta.items()}
     return arrow.table(columns)
+
+
+def _n_incomplete(cohort: AnyCohort, table: arrow.Table) -> int:
+    if not isinstance(cohort, ExaminationCohort):
+        return 0
+    scores = table.select([f"{name}_scaled" for name in cohort.program.section_named])
+    return len(scores) - len(scores.drop_null())
 
 
 def _is_whole(program: AnyProgram, column: str) -> bool:

@@ -71,9 +71,10 @@ def _scored(
         chunks = read_chunks(stream, name, job.reading)
         if job.issuer:  # A receipt commits to the whole record, so each is made one by one.
             chunks = chunked(entries_of(chunks), CHUNK)
-        for output, n_records, failures in run_on_chunks(job, chunks, where):
+        for output, n_records, failures, n_incomplete in run_on_chunks(job, chunks, where):
             account.add(n_records - len(failures), failures)
             account.n_refused += len(failures)
+            account.n_incomplete += n_incomplete
             advance()
             yield output
 

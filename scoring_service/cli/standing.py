@@ -111,9 +111,17 @@ def withdraw(ids: tuple[str, ...], program_id: str, note: str, tables: Path | No
 
 
 def require_new_results(path: Path | None) -> None:
-    if path and path.is_file() and path.stat().st_size:
+    """A file that holds only what an earlier run refused may be written again."""
+    if path and path.is_file() and _has_results(path):
         message = "Exists, and may be the only copy of results that stand. Name a new file."
         raise InputError(Fault(str(path), message))
+
+
+def _has_results(path: Path) -> bool:
+    from scoring_service.formats.records.entries import Entry
+
+    with path.open(errors="replace") as lines:
+        return any(Entry("", line).unchecked().keys() != {"id", "error"} for line in lines)
 
 
 def add_to_list(tables: Path, listings: list["Listing"]) -> None:

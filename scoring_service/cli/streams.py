@@ -126,6 +126,7 @@ class Account:
     def __init__(self, verb: str) -> None:
         self.verb, self.n_done, self.n_failed = verb, 0, 0
         self.n_refused = 0  # Of those that failed, the others got a negative verdict.
+        self.n_incomplete = 0  # examinations
 
     @property
     def n_seen(self) -> int:
@@ -143,6 +144,8 @@ class Account:
         if self.n_failed or self.n_seen > 1:
             failed = f", {self.n_failed:,} not" if self.n_failed else ""
             click.echo(f"{self.n_done:,} {self.verb}{failed}.", err=True)
+        if self.n_incomplete:
+            click.echo(f"In {self.n_incomplete:,}, some section has no score.", err=True)
         if self.n_failed:
             raise click.exceptions.Exit(1)
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scoring_service.arrays import Floats, frozen
-from scoring_service.errors import Fault, InputError, nearest, quoted, suggestion
+from scoring_service.errors import Fault, InputError, quoted, suggestion
 from scoring_service.tabular import Table, open_table
 from scoring_service.tabular.reading import EMPTY, Row
 
@@ -23,8 +23,10 @@ FILE_NAME = "norms.csv"
 WHOLE = ""  # in place of a section's name: the test itself, or an examination's total
 UNNAMED = ""  # in place of a group's name
 MOST_GROUPS, LONGEST_GROUP = 10, 80
-_COLUMNS = ("scaled", "percentile", "group", "section")
+_SCALED = "scaled|scaled_score|scale_score|score"
 _PERCENTILE = "percentile|percentile_rank"
+_REMARKS = re.compile(r"(note|comment|remark|source)s?")
+_LIKE_RANKS = re.compile(r"centile|%ile|rank|^pr(_|$)")
 # Published tables write their ends so. Each is taken as the least that it can mean.
 _ENDS = {"<1": "0", "1-": "0", ">99": "99", "99+": "99"}
 
@@ -65,8 +67,9 @@ def read_norms(folder: Path, scales: Mapping[str, Ends], faults: list[Fault]) ->
         faults += _misnamed(folder)
         return {}
     try:
-        table = open_table(path, ["scaled", _PERCENTILE])
-        faults += _misspelt_columns(table)
+        table = open_table(path, [_SCALED, _PERCENTILE])
+        if unread := list(_unread_columns(table)):
+            raise InputError(*unread)
         rows = _rows_by_group(table, scales, faults)
     except InputError as error:
         faults += error.faults
@@ -94,14 +97,14 @@ def _as_arrays(norms: list[_Norm]) -> tuple[Floats, Floats]:
 def _rows_by_group(
     table: Table, scales: Mapping[str, Ends], faults: list[Fault]
 ) -> dict[str, dict[str, list[_Norm]]]:
-    """By section, and within it by group."""
+    """By section, and within it by group, in the order in which the file first names them."""
     sections = {name.casefold(): name for name in scales} | {"total": WHOLE}
     spellings: dict[str, str] = {}
     rows: dict[str, dict[str, list[_Norm]]] = defaultdict(lambda: defaultdict(list))
     n_faults = len(faults)
     for row in table.sound_rows(faults):
         cells = dict(zip(table.columns, row.cells, strict=True))
-        section, group = cells.get("section", WHOLE), cells.get("group", UNNAMED)
+        section, group = cells.get("section", WHOLE), " ".join(cells.get("group", UNNAMED).split())
         if section.casefold() not in sections:
             hint = suggestion(section, ["total", *filter(None, scales)])
             message = f"{quoted(section)} is no section of this program. {hint}"
@@ -114,12 +117,17 @@ def _rows_by_group(
             rows[sections[section.casefold()]][group].append(norm)
     if not rows and len(faults) == n_faults:
         faults.append(Fault(table.name, "Has no ranks. Add a row for each score, or remove it."))
-    return rows
+    order = list(spellings.values())
+    return {
+        section: {group: groups[group] for group in sorted(groups, key=order.index)}
+        for section, groups in rows.items()
+    }
 
 
 def _norm(table: Table, row: Row, cells: dict[str, str], faults: list[Fault]) -> _Norm | None:
-    rank = cells.get("percentile", cells.get("percentile_rank", "")).removesuffix("%")
-    written = {"scaled": cells["scaled"], "percentile": _ENDS.get(rank.replace(" ", ""), rank)}
+    of_score, of_rank = _column(table, _SCALED), _column(table, _PERCENTILE)
+    rank = cells[of_rank].removesuffix("%")
+    written = {of_score: cells[of_score], of_rank: _ENDS.get(rank.replace(" ", ""), rank)}
     numbers = []
     for column, cell in written.items():
         try:
@@ -146,15 +154,30 @@ def _problems(table: Table, norms: list[_Norm], ends: Ends) -> Iterator[Fault]:
         elif upper.percentile < lower.percentile:
             message = f"{upper.percentile:g} is below the rank of {lower.scaled:g}."
             yield Fault(table.place(upper.row, "percentile"), f"{message} Ranks must not fall.")
-    if max(norm.percentile for norm in norms) <= 1:
+    ranks = [norm.percentile for norm in norms]
+    if max(ranks) <= 1 and any(0 < rank < 1 for rank in ranks):
         message = "No rank is above 1, so these seem to be proportions. Write 0.57 as 57."
         yield Fault(table.place(norms[-1].row, "percentile"), message)
 
 
-def _misspelt_columns(table: Table) -> Iterator[Fault]:
-    for column in set(table.columns) - {*_COLUMNS, "percentile_rank"}:
-        if meant := nearest(column, {"group", "section"} - set(table.columns)):
-            yield Fault(table.place(column=column), f"Is not known. Call it {meant!r}.")
+def _column(table: Table, spellings: str) -> str:
+    return next(name for name in spellings.split("|") if name in table.columns)
+
+
+def _unread_columns(table: Table) -> Iterator[Fault]:
+    """Another group's ranks, or words that may say whose the ranks are. Counts do no harm."""
+    read = {_column(table, _SCALED), _column(table, _PERCENTILE), "group", "section"}
+    for at, column in enumerate(table.columns):
+        if column in read or _REMARKS.fullmatch(column):
+            continue
+        cells = {row.cells[at] for row in table.sample if not row.problem} - EMPTY
+        if _LIKE_RANKS.search(column):
+            remedy = "Give each group's ranks rows of their own, with its name under 'group'."
+        elif any(character.isalpha() for cell in cells for character in cell):
+            remedy = "Call it 'group' or 'section' if it says whose the ranks are, or else 'note'."
+        else:
+            continue
+        yield Fault(table.place(column=column), f"Is not read. {remedy}")
 
 
 def _misnamed(folder: Path) -> Iterator[Fault]:
@@ -172,5 +195,5 @@ def remarks_on(folder: Path, by_section: Mapping[str, Norms | None]) -> Iterator
             yield f"norms{whose}: {len(scores)} scores, from {scores[0]:g} to {scores[-1]:g}."
     if (folder / "scale.csv").exists():
         columns = open_table(folder / "scale.csv", ["raw", "scaled"]).columns
-        for column in (name for name in columns if re.search(r"centile|%ile|rank|^pr$", name)):
+        for column in (name for name in columns if _LIKE_RANKS.search(name)):
             yield f"scale.csv's column {quoted(column)} is not read. Ranks come from {FILE_NAME}."

@@ -1,8 +1,8 @@
 """The sections of an examination's record."""
 
-import math
 from collections.abc import Callable
 from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 from scoring_service.errors import Fault, RecordError, quoted, suggestion
@@ -103,11 +103,12 @@ def _score_from_elsewhere(section: Section, data: dict[str, Any]) -> float | Non
 def problem_of_score(section: Section, scaled: Any) -> str | None:
     """Why a section that is scored elsewhere cannot have this score."""
     (lowest, highest), step = section.ends, section.round_to
-    if type(scaled) not in (int, float) or (type(scaled) is float and math.isnan(scaled)):
+    if not isinstance(scaled, Real) or isinstance(scaled, bool) or scaled != scaled:
         return f"{quoted(scaled)} is not a number. Write one without quotes."
-    if not lowest <= scaled <= highest:
+    if scaled < lowest or not scaled <= highest:
         problem = f"{quoted(scaled)} is off the scale of {quoted(section.name)}"
         return f"{problem}, which runs from {lowest:g} to {highest:g}. Correct it."
+    scaled = float(scaled)
     if step and Decimal(repr(scaled)) % Decimal(repr(step)):
         return (
             f"{quoted(scaled)} is no score of {quoted(section.name)}. Use a multiple of {step:g}."

@@ -53,6 +53,7 @@ class Part(NamedTuple):
 
 class Rank(NamedTuple):
     percentile: str
+    group: str  # empty where it has no name
     text: str  # what it means, and among whom
 
 
@@ -207,7 +208,7 @@ class Report:
         for group, rank in self.facts.ranks or ():
             percentile, name = self.wording.number(rank), self.wording.group(group)
             text = self.say("rank_in_group" if group else "rank", percentile=percentile, group=name)
-            ranks.append(Rank(percentile, text))
+            ranks.append(Rank(percentile, name, text))
         return ranks
 
     @property

@@ -25,7 +25,7 @@ class Glance(NamedTuple):
     title: str
     score: str  # or, where no score is shown, its level
     scale: str
-    rank: str  # in its first group
+    rank: str  # in its first group, which is named unless the heading names it
     remark: str = ""  # how it bears on the total and the level
     is_short: bool = False  # of its least score, or of any score
 
@@ -96,13 +96,27 @@ class ExaminationReport(Report):
     @property
     def glance_headings(self) -> Glance:
         """Empty for a column that no section fills."""
-        score = "table_scaled" if self.shows_score else "verify_result"
-        phrases = {"score": score, "scale": "section_scale", "rank": "rank_heading"}
-        headings = (
-            self.say(phrase) * any(getattr(glance, column) for glance in self.glances)
-            for column, phrase in phrases.items()
+        group = min(self._groups) if len(self._groups) == 1 else ""
+        headings = {
+            "score": self.say("table_scaled" if self.shows_score else "verify_result"),
+            "scale": self.say("section_scale"),
+            "rank": SEPARATOR.join(filter(None, [self.say("rank_heading"), group])),
+        }
+        score, scale, rank = (
+            heading * any(getattr(glance, column) for glance in self.glances)
+            for column, heading in headings.items()
         )
-        return Glance(self.say("section"), *headings)  # type: ignore[arg-type]
+        return Glance(self.say("section"), score, scale, rank)
+
+    @cached_property
+    def _groups(self) -> set[str]:
+        return {section.ranks[0].group for section in self._all_sections if section.ranks}
+
+    def _rank_of(self, section: Report) -> str:
+        if not section.ranks:
+            return ""
+        percentile, group, _ = section.ranks[0]
+        return SEPARATOR.join(filter(None, [percentile, group * (len(self._groups) > 1)]))
 
     def _glance(self, section: Report) -> Glance:
         facts, say, remarks = section.facts, self.say, []
@@ -121,7 +135,7 @@ class ExaminationReport(Report):
             section.title,
             score if has_score else say("verify_no_score"),
             scale,
-            section.ranks[0].percentile if section.ranks else "",
+            self._rank_of(section),
             SEPARATOR.join(remarks),
             is_short=BELOW_LEAST in facts.flags,
         )

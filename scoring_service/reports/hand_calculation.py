@@ -56,7 +56,7 @@ def _attempts(facts: Facts, figure: Decimal) -> Iterator[HandCalculation]:
             facts, _to_places(figure, places, ROUND_HALF_UP), short if usable else constants
         )
     # On an exact half, the nearest decimal can lie on the wrong side however long it is.
-    for places in range(12, 3, -1):
+    for places in range(4, 13) if facts.sections else range(12, 3, -1):
         for direction in (ROUND_CEILING, ROUND_FLOOR):
             yield _calculate(facts, _to_places(figure, places, direction), constants)
 

@@ -68,15 +68,19 @@ def without_ranks(fields: Mapping[str, Any]) -> dict[str, Any]:
     return bare
 
 
-def restore_ranks(result: AnyResult | FromElsewhere, signed: Mapping[str, Any]) -> None:
-    """Give a result the ranks that were signed for it, whatever the norms are now."""
-    today, issued = result.reported, signed["reported"]
-    score = today.method, today.scaled, today.band, today.level
-    result.reported = Reported(*score)
-    if "percentile" in issued:
-        result.reported = Ranked(*score, issued["percentile"], issued["percentiles"])
+def keep_ranks(result: AnyResult | FromElsewhere, issued: Mapping[str, Any]) -> None:
+    """Give each score that has not moved the ranks that it was issued with, whatever the norms are.
+
+    `issued` is an earlier result of the test, or its receipt's claims.
+    """
+    today, earlier = result.reported, issued.get("reported", {})
+    if "scaled" in earlier and earlier["scaled"] == today.scaled:
+        score = today.method, today.scaled, today.band, today.level
+        result.reported = Reported(*score)
+        if "percentile" in earlier:
+            result.reported = Ranked(*score, earlier["percentile"], earlier.get("percentiles", {}))
     for name, section in result.sections.items() if isinstance(result, ExaminationResult) else ():
-        restore_ranks(section, signed["sections"][name])
+        keep_ranks(section, issued.get("sections", {}).get(name, {}))
 
 
 def _as_written(rank: float) -> float | None:

@@ -191,13 +191,17 @@ def test_a_faulty_record_is_refused_where_it_is_faulty(cli, tables, text, words)
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("id,W0,esay\n1,1,4", "column esay: Is not known. Call it 'essay'"),
+        ("id,W0,S0,Essay (0-6)\n1,1,1,4", "Call it 'essay'"),
+        ("id,item,score,essay mark\n1,W0,1,4", "Call it 'essay'"),
+        ("id,W0,S0,writing\n1,1,1,4", "no column for the section 'essay', but has 'writing'"),
+        ("id,words_answers,maths_answers,essay\n1,A,B,4", "no column for the section 'sums'"),
+        ("id,W0,S0,esay\n1,1,1,4", "column esay: Is not known. Call it 'essay'"),
         ("id,sectoin,item,score\n1,words,W0,1", "Call it 'section'"),
-        ("id,W0,S00\n1,1,1", "column S00: Is no item of"),
+        ("id,W0,S1,S00,essay\n1,1,1,1,4", "column S00: Is no item of"),
         ("id,W0,ended\n1,1,time", "column ended: Does not say which section"),
         ("id,answers\n1,ABCD", "column answers: Does not say which section"),
         ("id,W0,words_W0\n1,1,1", "Means the same as the column 'W0'"),
-        ("id,site\n1,north", "Has no column for any section"),
+        ("id,name\n1,Sample", "Has no column for any section"),
     ],
 )
 def test_a_column_that_could_be_misread_is_refused(cli, tables, text, words):
@@ -231,3 +235,37 @@ def test_a_column_of_classes_called_section_can_be_carried(cli, tables):
     (result,) = parse_lines(cli(*options, stdin="id,section,essay\n1,7B,4").stdout)
 
     assert result["meta"] == {"section": "7B"}
+
+
+def test_an_absent_candidate_is_not_taken_to_have_skipped_every_item(cli, tables):
+    header = ["id", *(f"{letter}{n}" for letter in "WS" for n in range(6))]
+    text = f"{','.join(header)}\nabsent,1,1,,,,,,,,,,\nblank,1,1,,,,,omitted,,,,,"
+
+    for output in ("out.jsonl", "out.csv"):
+        options = ["--program", "entry", "--blank", "omitted", "-o", tables.parent / output]
+        done = cli("score", "-", "--tables", tables, *options, stdin=text)
+        assert "In 2, some section has no score." in done.stderr
+
+    rows = read_csv(tables.parent / "out.csv")
+    assert [(row["words_max_score"], row["sums_scaled"]) for row in rows] == [
+        ("6", ""),
+        ("6", "200"),
+    ]
+
+
+def test_sections_taken_on_different_days_have_the_last_as_their_date(cli, tables):
+    text = "id,section,answers,score,date\n1,words,AAAAAA,,4 Nov 2026\n1,essay,,4,2026-11-09\n1,sums,AAAAAA,,"
+
+    cli(
+        "score",
+        "-",
+        "--tables",
+        tables,
+        "--program",
+        "entry",
+        "-o",
+        tables.parent / "out.csv",
+        stdin=text,
+    )
+
+    assert read_csv(tables.parent / "out.csv")[0]["taken_on"] == "2026-11-09"

@@ -68,7 +68,7 @@ def test_a_section_has_the_examination_s_norms_or_else_its_own(tmp_path):
 @pytest.mark.parametrize(
     "saved",
     [
-        "Norms of 2026\n\nScaled;Percentile Rank;n\n800;>99;3\n600;60%;9\n\n580;57,5 %;8\n200;<1;1\n",
+        "Norms of 2026\n\nScaled Score;Percentile Rank;n\n800;>99;3\n600;60%;9\n\n580;57,5 %;8\n200;<1;1\n",
         "\ufeffPERCENTILE\tSCALED\r\n1-\t200\r\n57.5\t580\r\n60\t600.0\r\n99+\t800\r\n",
     ],
 )
@@ -89,9 +89,11 @@ def test_norms_as_they_are_published_read_like_clean_ones(tables, saved):
         ("scaled,percentile\n200,0.01\n800,0.99\n", "seem to be proportions"),
         ("scaled,percentile,group\n200,5,All\n300,9,\n", "Name the group in every row"),
         ("scaled,percentile,groups\n200,5,All\n", "Call it 'group'"),
+        ("scaled,percentile,subtest\n200,5,English\n", "column subtest: Is not read"),
+        ("scaled,percentile,percentile_science\n200,5,3\n", "rows of their own"),
         ("scaled,percentile,section\n200,5,verbal\n", "'verbal' is no section"),
         ("scaled,percentile\n", "Has no ranks"),
-        ("score,rank\n200,5\n", "Has no header row"),
+        ("total,rank\n200,5\n", "Has no header row"),
     ],
 )
 def test_faulty_norms_are_refused_where_they_are_faulty(tables, text, words):
@@ -124,3 +126,14 @@ def test_an_earlier_version_has_today_s_norms_only_on_the_same_scale(cli, tables
         assert (
             '"percentile":57' in cli("score", "-", "--tables", tables, stdin=begun).stdout
         ) == has_rank
+
+
+def test_every_score_s_first_group_is_the_file_s_first(tmp_path):
+    rows = ["total,All 2026,600,5", "words,Science,200,20", "words,all\u00a02026,200,10"]
+    examination = with_norms(
+        write_examination(tmp_path), "\n".join(["section,group,scaled,percentile", *rows])
+    )
+
+    reported = score(examination, sitting()).sections["words"].reported
+
+    assert (reported.percentile, list(reported.percentiles)) == (10, ["All 2026", "Science"])

@@ -344,6 +344,12 @@ def test_a_faulty_record_is_refused_by_name(tmp_path, record, where, words):
     assert raised.value.faults[0].where == where and words in raised.value.faults[0].message
 
 
+def test_a_score_from_elsewhere_may_be_one_of_numpy_s(tmp_path):
+    examination = from_elsewhere(tmp_path, [f"{TO_TEN}, round_to = 0.5"] * 2)
+
+    assert score(examination, with_scores(np.float64(4.5), np.int64(3))).reported.scaled == 7.5
+
+
 def test_a_single_test_refuses_sections(demo, record):
     with pytest.raises(RecordError, match="/sections: Is for an examination"):
         score(demo, record | {"sections": {}})

@@ -374,11 +374,13 @@ def test_reissue_and_withdraw_work_on_the_whole_examination(cli, client, tables,
     options = ["reissue", "-", tmp_path / "old.jsonl", "--tables", tables, "--keys", keys, "-o"]
     remarked = json_lines([sitting(essay=5)])
 
-    refused = cli(*options, tmp_path / "refused.jsonl", stdin=remarked, status=1)
+    refused = cli(*options, tmp_path / "new.jsonl", stdin=remarked, status=1)
+    (tables / "entry/norms.csv").write_text(NORMS.format(55))
     cli(*options, tmp_path / "new.jsonl", "--may-change", stdin=remarked)
     of_section = cli("withdraw", "t-1", "--program", "words", "--tables", tables)
 
     assert "In 'essay', its score would go from 4.5 to 5" in refused.stderr
+    assert parse_lines((tmp_path / "new.jsonl").read_text())[0]["reported"]["percentile"] == 73
     assert "use --program entry" in of_section.stderr
     assert "was replaced" in page_text(Client(tables, keys).get(result["links"]["page"]))
     cli("withdraw", "t-1", "--program", "entry", "--tables", tables)

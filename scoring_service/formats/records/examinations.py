@@ -1,40 +1,28 @@
 """A table of examinations. Each section's share of it is read as a table of single tests is."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
 
 import numpy as np
 
 from scoring_service.arrays import Floats
-from scoring_service.errors import Fault, InputError, nearest, quoted, suggestion
+from scoring_service.errors import Fault, InputError, quoted, suggestion
 from scoring_service.formats.records.cells import DOTS, CellError
 from scoring_service.formats.records.entries import Reading
 from scoring_service.formats.records.entry_blocks import EntryBlock, SectionBlock
-from scoring_service.formats.records.layouts import FIELD_COLUMNS, Layout, OfSection
-from scoring_service.formats.records.long import RESPONSE_COLUMNS, Long
+from scoring_service.formats.records.layouts import Layout
 from scoring_service.formats.records.record_rows import RecordRows
-from scoring_service.formats.records.strings import Strings
-from scoring_service.formats.records.times import timed_item
-from scoring_service.formats.records.wide import Wide
-from scoring_service.programs import Program
+from scoring_service.formats.records.section_columns import SECTION_FIELDS, SectionColumns
 from scoring_service.programs.examination import Examination, Section
-from scoring_service.records.sections import OF_WHOLE, problem_of_score
+from scoring_service.records.sections import problem_of_score
 from scoring_service.tabular import Table
 from scoring_service.tabular.blocks import Block, Column, Indices, Mask, combinations
 from scoring_service.tabular.reading import EMPTY, column_name
 
 NO_SECTION = -1
-SECTION_FIELDS = sorted(FIELD_COLUMNS.keys() - OF_WHOLE - {"candidate_id", "candidate_name"})
+_BLANK = "|".join(map(re.escape, EMPTY))
 _NO_RESPONSE = "|".join(map(re.escape, [*EMPTY, *DOTS]))
-_OF_STRINGS = ("answers", "form", "booklet")
-
-
-def layout_for(columns: Collection[str]) -> type[Layout]:
-    return Long if "item" in columns else Strings if "answers" in columns else Wide
 
 
 def holds_examinations(table: Table, reading: Reading) -> bool:
@@ -46,15 +34,6 @@ def holds_examinations(table: Table, reading: Reading) -> bool:
     return isinstance(next(known, None), Examination)
 
 
-@dataclass(frozen=True)
-class _Columns:
-    """Whose each column is, in one version of an examination."""
-
-    layouts: dict[str, Layout]  # of the sections that are scored here
-    scores: dict[str, int]  # of those scored elsewhere, if they have a column
-    unclaimed: list[int]  # Those of them that no layout reads are the user's own.
-
-
 class Examinations(Layout):
     """A record has one row, or one for each section, or one for each response."""
 
@@ -62,11 +41,12 @@ class Examinations(Layout):
         super().__init__(table, reading)
         self._section = None if "section" in self.carried else self.at.get("section")
         self.has_row_for_each_record = self._section is None and "item" not in self.at
-        self._of_sections = {
-            name: self.fields.pop(name) for name in SECTION_FIELDS if name in self.fields
-        }
-        self._of_items: set[int] = set()  # the columns of any section's items
-        self._columns_of = cache(self._columns)
+        self._of_sections = {name for name in SECTION_FIELDS if name in self.fields}
+        self.fields = {name: at for name, at in self.fields.items() if name not in SECTION_FIELDS}
+        # Sections may be taken on different days.
+        self._date = None if self.has_row_for_each_record else self.fields.pop("taken_on", None)
+        taken = {*self.fields.values(), self._section, self._date}
+        self._columns_of = cache(partial(SectionColumns, self, taken))
 
     def check_header(self) -> None:
         for name in {*self._of_sections, "answers"} & self.at.keys() - {"seed"}:
@@ -78,6 +58,8 @@ class Examinations(Layout):
     def entries_of(self, block: Block, record_of: Indices) -> EntryBlock:
         rows = RecordRows(self, block, record_of)
         rows.entries.sections, own = [], set[int]()
+        if self._date is not None:
+            rows.entries.fields["taken_on"] = self._last_days(rows, self._date)
         examinations, which = self.versions_of(rows.entries, Examination)
         for at, examination in enumerate(examinations):
             if examination:
@@ -85,6 +67,20 @@ class Examinations(Layout):
         for index in sorted(own):
             rows.add_meta(index)
         return rows.entries
+
+    def _last_days(self, rows: RecordRows, index: int) -> Column:
+        """The latest date in each record's rows."""
+        column, days = rows.block.columns[index], []
+        for code, cell in enumerate(column.distinct.to_pylist()):
+            try:
+                days.append("" if cell in EMPTY else self.cells.day(cell))
+            except CellError as error:
+                days.append("")
+                for row in rows.first_of_each_record(column.codes == code):
+                    rows.fault(row, index, str(error))
+        in_order, places = np.unique(days, return_inverse=True)
+        latest = np.maximum.reduceat(places[column.codes], rows.starts)
+        return Column.of_text(in_order.tolist()).take(latest)
 
     def _add_sections(self, rows: RecordRows, examination: Examination, is_its: Mask) -> set[int]:
         """Add the sections in this examination's rows, and return the user's own columns."""
@@ -100,7 +96,7 @@ class Examinations(Layout):
                 column = columns.scores.get(section.name)
                 records, held = self._scores(rows, section, column, is_its, in_rows)
                 parts.append(SectionBlock(examination, section.name, records, held))
-            elif found := self._tests(rows, columns.layouts[section.name], is_own):
+            elif found := self._tests(rows, columns, section.name, is_own):
                 records, tests = found
                 own -= {at for at in own if self.table.header[at] not in tests.meta}
                 took_it = np.flatnonzero(
@@ -114,17 +110,25 @@ class Examinations(Layout):
         return own
 
     def _tests(
-        self, rows: RecordRows, layout: Layout, is_own: Mask
+        self, rows: RecordRows, columns: SectionColumns, name: str, is_own: Mask
     ) -> tuple[Indices, EntryBlock] | None:
         """The records that have rows of one section, and their tests. Faults go to the records."""
-        block = rows.block
-        if isinstance(layout, Strings):
-            is_own = is_own & ~block.columns[layout.at["answers"]].is_empty()
+        block, layout, own_columns = rows.block, columns.layouts[name], columns.of_responses[name]
+        if layout.has_row_for_each_record:
+            if self._section is not None:
+                others = set().union(*columns.of_responses.values()) - own_columns
+                is_own = self._without_strays(rows, is_own, self._section, others)
+            # A section that is blank throughout was not taken, whatever a blank may mean within one.
+            is_blank = np.ones(len(block), dtype=bool)
+            for index in own_columns | {
+                layout.fields[one] for one in layout.fields if one == "ended"
+            }:
+                is_blank &= block.columns[index].matching(_BLANK)
+                if not is_blank.any():
+                    break
+            is_own = is_own & ~is_blank
         chosen = np.flatnonzero(is_own)
         is_first = np.diff(rows.record_of[chosen], prepend=-1) > 0
-        if layout.has_row_for_each_record and self._section is not None:
-            self._refuse_strays(rows, layout, chosen, is_first, self._section)
-            chosen, is_first = chosen[is_first], is_first[is_first]
         if not len(chosen):
             return None
         if len(chosen) < len(block):
@@ -138,18 +142,20 @@ class Examinations(Layout):
                 rows.entries.add_fault(int(records[test]), fault)
         return records, tests
 
-    def _refuse_strays(
-        self, rows: RecordRows, layout: Layout, chosen: Indices, is_first: Mask, named_in: int
-    ) -> None:
-        """Where a record has a row for each section: a second one, or another's responses in it."""
-        names = rows.block.columns[named_in]
-        for row in chosen[~is_first].tolist():
+    def _without_strays(
+        self, rows: RecordRows, is_own: Mask, named_in: int, of_others: set[int]
+    ) -> Mask:
+        """Each record's first row of a section. A second is a fault, as is another's response."""
+        names, chosen = rows.block.columns[named_in], np.flatnonzero(is_own)
+        repeats = chosen[np.diff(rows.record_of[chosen], prepend=-1) == 0]
+        for row in repeats.tolist():
             rows.fault(row, named_in, f"{quoted(names[row])} is there twice. Keep one row.")
-        for index in self._of_items - set(layout.at.values()):
+        for index in sorted(of_others):
             cells = rows.block.columns[index].take(chosen)
             for row in chosen[~cells.matching(_NO_RESPONSE)].tolist():
                 message = f"Is not of the section {quoted(names[row])}. Move it to its own row."
                 rows.fault(row, index, message)
+        return is_own & ~np.isin(np.arange(len(is_own)), repeats)
 
     def _scores(
         self, rows: RecordRows, section: Section, index: int | None, is_its: Mask, in_rows: Mask
@@ -212,87 +218,6 @@ class Examinations(Layout):
         for row in rows.first_of_each_record((section_of == NO_SECTION) & is_its):
             rows.fault(row, *problems[int(which[row])])
         return section_of
-
-    def _columns(self, examination: Examination) -> _Columns:
-        """Raises InputError where a column could be either of two sections'."""
-        taken = {*self.fields.values(), self._section}
-        taken |= {self.at.get("scaled")} if not self.has_row_for_each_record else set()
-        claimed: dict[str, dict[str, int]] = defaultdict(dict)
-        scores, unclaimed = dict[str, int](), {}
-        for name, index in self.at.items():
-            if index in taken:
-                continue
-            claims = [] if name in self.carried else self._claims(examination, name)
-            if len(claims) > 1 and self.has_row_for_each_record:
-                sections = " and of ".join(quoted(section.name) for section, _ in claims)
-                example = f"{claims[0][0].name}_{self.table.header[index]}"
-                remedy = f"Begin its name with its section's, as in {example}."
-                raise InputError(
-                    Fault(self.table.place(column=name), f"Is of {sections}. {remedy}")
-                )
-            for section, own_name in claims:
-                if own_name in claimed[section.name]:
-                    other = self.table.header[claimed[section.name][own_name]]
-                    message = f"Means the same as the column {quoted(other)}. Keep one."
-                    raise InputError(Fault(self.table.place(column=name), message))
-                claimed[section.name][own_name] = index
-                if not section.program:
-                    scores[section.name] = index
-                elif own_name not in SECTION_FIELDS:
-                    self._of_items.add(index)
-            if not claims:
-                unclaimed[name] = index
-        self._refuse_misspelt(examination, unclaimed.keys() - self.carried, scores, claimed)
-        layouts = {}
-        for name, program in examination.programs.items():
-            at = {self.reading.id_column: self.fields["id"]} | unclaimed | claimed[name]
-            layouts[name] = layout_for(at)(self.table, self.reading, OfSection(program, at))
-            layouts[name].check_header()
-        ours = {*self._of_sections, *(*RESPONSE_COLUMNS, "position") * ("item" in self.at)}
-        own = [index for name, index in unclaimed.items() if name not in ours]
-        return _Columns(layouts, scores, own)
-
-    def _claims(self, examination: Examination, column: str) -> list[tuple[Section, str]]:
-        """The sections that a column is of, each with the name that it goes by there."""
-        claims = []
-        for section in examination.sections:
-            prefixed = re.fullmatch(rf"{re.escape(column_name(section.name))}[._:/-]+(.+)", column)
-            rest = prefixed[1] if prefixed else ""
-            if not section.program:
-                if column == column_name(section.name) or rest in ("scaled", "score"):
-                    claims.append((section, "scaled"))
-                continue
-            items = () if "item" in self.at else section.program.derived(_item_columns)
-            if column in items or timed_item(column, items):
-                claims.append((section, column))
-            elif (
-                rest in items or rest in (*SECTION_FIELDS, *_OF_STRINGS) or timed_item(rest, items)
-            ):
-                claims.append((section, rest))
-        return claims
-
-    def _refuse_misspelt(
-        self,
-        examination: Examination,
-        own: Collection[str],
-        scores: Collection[str],
-        claimed: dict[str, dict[str, int]],
-    ) -> None:
-        """A section whose columns passed as the user's own would be taken as missing."""
-        absent = examination.section_named.keys() - examination.programs.keys() - set(scores)
-        expected = [*absent, *["section"] * ("section" not in self.at)]
-        for name in own:
-            if meant := nearest(name, expected):
-                remedy = f"Call it {meant!r}, or carry it along with --carry {quoted(name)}."
-                raise InputError(Fault(self.table.place(column=name), f"Is not known. {remedy}"))
-        if not (any(claimed.values()) or self.at.keys() & {"item", "answers", "scaled"}):
-            message = f"Has no column for any section of {quoted(examination.id)}."
-            remedy = "Name a column after each item, or give the columns section, item and score."
-            raise InputError(Fault(self.table.name, f"{message} {remedy}"))
-
-
-def _item_columns(program: Program) -> frozenset[str]:
-    return frozenset(column_name(item.id) for item in program.items)
 
 
 def _place_of(examination: Examination, name: str, item: str) -> int:

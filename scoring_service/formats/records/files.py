@@ -81,11 +81,11 @@ def _chunks(stream: BinaryIO, name: str, reading: Reading) -> Iterator["list[Ent
 
 def _table_blocks(table: Table, reading: Reading) -> Iterator["EntryBlock"]:
     # These load Arrow, which one record in JSON should not wait for.
-    from scoring_service.formats.records import examinations
+    from scoring_service.formats.records import examinations, section_columns
 
     if examinations.holds_examinations(table, reading):
         return examinations.Examinations(table, reading).read()
-    return examinations.layout_for(table.columns)(table, reading).read()
+    return section_columns.layout_for(table.columns)(table, reading).read()
 
 
 def chunked(things: Iterable[T], size: int) -> Iterator[list[T]]:
