@@ -17,7 +17,7 @@ USUAL = [
     *(library.bulk, library.estimators, library.tables, library.adaptive, library.report),
     *(commands.start, commands.files, examinations.examinations, service.http),
 ]
-LONG = [commands.growth, commands.rest, service.large, service.soak]
+LONG = [commands.growth, commands.analysis, commands.rest, service.large, service.soak]
 PARTS = {part.__name__: part for part in USUAL + LONG}
 
 parser = argparse.ArgumentParser(description=__doc__)

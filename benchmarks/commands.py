@@ -1,5 +1,6 @@
 """The command line. Times are for the whole process."""
 
+import os
 import shutil
 import sys
 from functools import partial
@@ -63,6 +64,27 @@ def growth(folder: Path, seed: int) -> None:
             scoring = ["--tables", folder, "--program", "workload", "-o", folder / out]
             path = write_records(work, name)
             _once(f"`score`, {name} to {out}", f"{records:,} records", "score", path, *scoring)
+
+
+def analysis(folder: Path, seed: int, records: int = 1_000_000) -> None:
+    """`analyze` beside `score`, in processor time. It may take three times as long."""
+    adaptive = Workload(folder / "adaptive", seed, records)
+    fixed = Workload(folder / "fixed", seed, records, length=60, pool=60)
+    for layout, work, name in [
+        ("long CSV", adaptive, "long.csv"),
+        ("long Parquet", adaptive, "long.parquet"),
+        ("JSON Lines", adaptive, "records.jsonl"),
+        ("answer strings", fixed, "strings.csv"),
+    ]:
+        path, seconds, peaks = write_records(work, name), [], []
+        for job, output in [("analyze", folder / "analysis"), ("score", folder / "scores.csv")]:
+            before = sum(os.times()[2:4])  # that children have taken
+            reading = ["--tables", work.tables, "--program", "workload"]
+            peaks.append(command(job, path, *reading, "-o", output))
+            seconds.append(sum(os.times()[2:4]) - before)
+        row(f"`analyze`, {layout}; `score`", f"{work}; {peaks[0]:,.0f} MB", *seconds, 1 / 3)
+        shutil.rmtree(folder / "analysis")
+        path.unlink()
 
 
 def rest(folder: Path, seed: int) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from scoring_service.errors import Fault, InputError, ProgramError, RecordError
 
 if TYPE_CHECKING:
+    from scoring_service.analysis import Analysis, analyze
     from scoring_service.programs import Examination, Program, demo_tables, load_program
     from scoring_service.scoring import (
         ConversionTable,
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 __version__ = "1.0.0"
 __all__ = [
+    "Analysis",
     "ConversionTable",
     "Examination",
     "ExaminationResult",
@@ -29,6 +31,7 @@ __all__ = [
     "RecordError",
     "Result",
     "SectionTables",
+    "analyze",
     "conversion_table",
     "demo_tables",
     "load_program",
@@ -40,7 +43,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `--help` does not wait for NumPy."""
     if name in __all__:
-        for module in ("programs", "scoring"):
+        for module in ("programs", "scoring", "analysis"):
             if value := getattr(import_module(f"{__name__}.{module}"), name, None):
                 globals()[name] = value
                 return value

@@ -11,6 +11,7 @@ import click
 from scoring_service import __version__
 from scoring_service.cli import (
     adaptive,
+    analysis,
     audit,
     equating,
     importing,
@@ -70,6 +71,7 @@ for command in [
     adaptive.simulate,
     adaptive.replay,
     items.items,
+    analysis.analyze,
     studies.study,
     keys.keys,
     tables.tables,

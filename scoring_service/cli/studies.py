@@ -30,16 +30,33 @@ def _running(output: Path, n_parts: int) -> Iterator[Callable[[], None]]:
 @study.command()
 @options.program_option
 @click.option("--simulees", type=click.IntRange(30, 10**6), default=6000, show_default=True)
+@click.option(
+    "--mean", type=click.FloatRange(-50, 50), help="Of true theta. By default the prior's."
+)
+@click.option(
+    "--sd", type=click.FloatRange(0.05, 20), help="Of true theta. By default the prior's."
+)
 @options.seed_option
 @folder_option
 @options.tables_option
-def scoring(program_id: str, simulees: int, seed: int, output: Path, tables: Path | None) -> None:
+def scoring(
+    program_id: str,
+    simulees: int,
+    mean: float | None,
+    sd: float | None,
+    seed: int,
+    output: Path,
+    tables: Path | None,
+) -> None:
     """Compare a program's scoring methods on the same simulated responses."""
+    from statistics import NormalDist
+
     from scoring_service.studies.scoring import study_scoring
 
     program = options.program_in(options.catalog_at(tables), program_id)
+    population = NormalDist(program.prior.mean if mean is None else mean, sd or program.prior.sd)
     with _running(output, 3) as advance:
-        study_scoring(program, output, seed, simulees, advance)
+        study_scoring(program, output, seed, simulees, population, advance)
 
 
 @study.command()

@@ -83,7 +83,7 @@ def fit(item: PoolItem, covariance: Floats, constant: float) -> Fit:
 
 def plot(fits: list[Fit], path: Path) -> None:
     """Of many items, those that fit worst."""
-    from scoring_service.studies.document import LINES, figure_at
+    from scoring_service.studies.drawing import LINES, figure_at
 
     shown = sorted(fits, key=lambda fitted: -fitted.attenuated.error)[:MOST_PANELS]
     titles = [f"{fitted.item.id} (error {fitted.attenuated.error:.3f})" for fitted in shown]

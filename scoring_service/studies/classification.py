@@ -10,6 +10,7 @@ from scoring_service.engine.stopping import cut_thetas
 from scoring_service.irt.classification import agreement, lee, rudner
 from scoring_service.programs.rules import FORMULA
 from scoring_service.scoring import score_columns
+from scoring_service.studies.names import BY_COUNT
 
 LEE_SIMULEES = 2000
 
@@ -34,7 +35,7 @@ def classification_rows(trial: Trial, columns: dict[str, Any], seed: int) -> lis
         raw = np.arange(reference.max_score + 1.0)
         levels = scale.level_index(scale.shown(scale.of_true_score(raw))) + 1
         chances = lee(reference.pool, theta[:LEE_SIMULEES], levels, len(scale.levels) + 1)
-        found["reference test", "Lee"] = agreement(chances, truth[:LEE_SIMULEES] + 1)
+        found[BY_COUNT, "Lee"] = agreement(chances, truth[:LEE_SIMULEES] + 1)
     return [
         {"method": name, "by": by, "accuracy": accuracy, "consistency": consistency}
         for (name, by), (accuracy, consistency) in found.items()

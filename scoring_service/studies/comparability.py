@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from scoring_service.errors import Fault, InputError, quoted, suggestion
-from scoring_service.studies.document import LINES, writing
+from scoring_service.studies.document import COUNT, Column, writing
+from scoring_service.studies.drawing import LINES
 from scoring_service.tabular import Table
 from scoring_service.tabular.reading import EMPTY, column_name
 
@@ -35,14 +36,21 @@ def study_comparability(
         )
     faults: list[Fault] = []
     ids, pairs, n_incomplete = [], [], 0
+    first_rows: dict[str, int] = {}
     for row in table.sound_rows(faults):
+        person = row.cells[table.columns.index("id")]
+        if person and first_rows.setdefault(person, row.number) != row.number:
+            message = (
+                f"{quoted(person)} is also in row {first_rows[person]}. Give each person one row."
+            )
+            faults.append(Fault(table.place(row, "id"), message))
         cells = [row.cells[table.columns.index(name)] for name in names]
         try:
             if EMPTY.intersection(cells):
                 n_incomplete += 1
             else:
                 pairs.append(list(map(table.number, cells)))
-                ids.append(row.cells[table.columns.index("id")])
+                ids.append(person)
         except ValueError as error:
             faults.append(Fault(table.place(row), str(error)))
     if faults or len(pairs) < 3 or not np.ptp(pairs, axis=0).all():
@@ -53,7 +61,7 @@ def study_comparability(
 
     first, second = scores = np.array(pairs).T
     change, labels = second - first, [table.header[table.columns.index(name)] for name in names]
-    large = large or float(f"{first.std(ddof=1) / 2:.1g}")
+    large = large or float(f"{first.std(ddof=1) / 2:.3g}")
     correlation = statistics.correlation(*scores.tolist())
     with writing(folder, f"Comparability of {labels[0]} and {labels[1]}") as document:
         margin = 1.96 * change.std(ddof=1) / np.sqrt(len(change))
@@ -73,7 +81,15 @@ def study_comparability(
             for label, scores in zip([*labels, "change"], [first, second, change], strict=True)
         ]
         summary[1]["correlation"] = correlation
-        document.table("summary", summary)
+        points = ".2f" if first.std() < 10 else ".1f"
+        headings = {
+            "score": Column("Score"),
+            "people": Column("People", COUNT),
+            "mean": Column("Mean", points),
+            "sd": Column("SD", points),
+            "correlation": Column("Correlation with the first", ".3f"),
+        }
+        document.table("summary", "The two scores, in their own points.", summary, headings)
         moved = np.abs(change).round(9) > large
         caption = f"Each person's two scores. Those beyond the dashed lines changed by more than {large:g}."
         with document.figure("scatter", caption, (labels[0], labels[1])) as (panel,):
@@ -99,6 +115,12 @@ def study_comparability(
         document.heading("Large changes")
         n_rose, n_fell = ((moved & (sign * change > 0)).sum() for sign in (1, -1))
         document.say(f"{n_rose:,} rose and {n_fell:,} fell by more than {large:g}.")
-        if len(changers) > MOST_LISTED:
-            document.say(f"These are the largest {MOST_LISTED}; large-changes.csv has them all.")
-        document.table("large-changes", changers, decimals=1, most=MOST_LISTED)
+        headings = {
+            "id": Column("Id"),
+            "first": Column(labels[0], points),
+            "second": Column(labels[1], points),
+            "change": Column("Change", f"+{points}"),
+        }
+        if changers:
+            document.show("The large changes, from the largest.", changers, headings, MOST_LISTED)
+        document.save("large-changes", changers, list(headings))

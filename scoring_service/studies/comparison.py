@@ -24,8 +24,7 @@ from scoring_service.programs.rules import (
 )
 from scoring_service.scoring import score_arrays, score_columns
 from scoring_service.scoring.columns import RESPONSES_AT_ONCE
-
-BY_COUNT, BY_ESTIMATE = "reference_number_correct", "reference_true_score"
+from scoring_service.studies.names import BY_COUNT, BY_ESTIMATE
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +36,12 @@ class Levels:
     weight: Floats
 
 
-def levels_of(program: Program, count: int) -> Levels:
-    """Equally spaced along the reference test's true scores, or along theta."""
-    prior = NormalDist(program.prior.mean, program.prior.sd)
+def levels_of(program: Program, count: int, population: NormalDist | None = None) -> Levels:
+    """Equally spaced along the reference test's true scores, or along theta.
+
+    The population is by default the prior.
+    """
+    population = population or NormalDist(program.prior.mean, program.prior.sd)
     shares = np.arange(1, 2 * count) / (2 * count)  # Levels and, between them, their edges.
     if reference := program.reference:
         truth = reference.floor + shares * (reference.ceiling - reference.floor)
@@ -50,8 +52,8 @@ def levels_of(program: Program, count: int) -> Levels:
             args=(truth,),
         ).x
     else:
-        theta = truth = prior.mean + prior.stdev * (6 * shares - 3)
-    weight = np.diff([0, *map(prior.cdf, theta[1::2]), 1])
+        theta = truth = population.mean + population.stdev * (6 * shares - 3)
+    weight = np.diff([0, *map(population.cdf, theta[1::2]), 1])
     return Levels(theta[::2], truth[::2], weight)
 
 
@@ -105,8 +107,10 @@ class Comparison:
         ]
 
 
-def compare(program: Program, n_levels: int, each: int, seed: int) -> Comparison:
-    levels = levels_of(program, n_levels)
+def compare(
+    program: Program, n_levels: int, each: int, seed: int, population: NormalDist | None = None
+) -> Comparison:
+    levels = levels_of(program, n_levels, population)
     theta, seeds = levels.theta.repeat(each), simulee_seeds(seed, 0, n_levels * each)
     tests = engine_of(program).simulate(seeds, theta)
     columns: dict[str, Any] = score_columns(program, tests.items, tests.scores)

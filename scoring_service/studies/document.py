@@ -1,108 +1,126 @@
-"""A study's folder: report.html, with each table also as CSV and each figure as PNG."""
+"""A study's folder: report.html, with each table also as CSV and each figure as PNG.
 
+The page holds its figures, so it can be sent without the folder.
+"""
+
+import base64
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import matplotlib
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from scoring_service.errors import Fault, InputError
-from scoring_service.files import new_folder, replacing
+from scoring_service.files import new_folder
 from scoring_service.reports.pages import render
+from scoring_service.studies.drawing import figure_at
 from scoring_service.tabular import csv_text
 
-Rows = Sequence[dict[str, Any]]
-
-# Told apart by people who are color-blind, and by their dashes on paper.
-LINES: list[dict[str, Any]] = [
-    {"color": color, "linestyle": dashes}
-    for color, dashes in [
-        ("#1f4e79", "-"),
-        ("#d55e00", "--"),
-        ("#009e73", "-."),
-        ("#7b52a1", ":"),
-        ("#56b4e9", "-"),
-        ("#b8860b", "--"),
-        ("#cc79a7", "-."),
-        ("#444444", ":"),
-        ("#999999", "-"),
-    ]
-]
-STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlesize": 10,
-    "axes.titleweight": "bold",
-    "legend.frameon": False,
-    "text.parse_math": False,  # A title is the user's text.
-}
+Rows = Sequence[Mapping[str, Any]]
+MOST_NAMED = 8  # in a sentence
 
 
-@contextmanager
-def figure_at(path: Path, labels: tuple[str, str], titles: Sequence[str]) -> Iterator[list[Axes]]:
-    """A panel for each title, with the axes' labels and one legend for them all."""
-    if (kind := path.suffix.lower().lstrip(".")) not in ("png", "svg", "pdf"):
-        raise InputError(
-            Fault(str(path), "Is not a picture's name. End it with .png, .svg or .pdf.")
-        )
-    across = min(2, len(titles))
-    down = math.ceil(len(titles) / across)
-    with matplotlib.rc_context(STYLE):
-        figure = Figure((8, 1 + (2.4 if across > 1 else 3) * down), layout="constrained")
-        panels = [figure.add_subplot(down, across, at + 1, title=t) for at, t in enumerate(titles)]
-        yield panels
-        figure.supxlabel(labels[0], size=10)
-        figure.supylabel(labels[1], size=10)
-        handles, names = panels[0].get_legend_handles_labels()
-        if names:
-            figure.legend(handles, names, loc="outside upper center", ncols=2 + (len(names) != 4))
-        with replacing(path) as file:
-            figure.savefig(file, format=kind, dpi=130)
+class Column(NamedTuple):
+    """How the report shows a column of a table."""
+
+    heading: str  # with its unit
+    form: str | Callable[[Any], str] = str  # a number's format, or else it is text
+
+
+Columns = Mapping[str, Column]
+COUNT, SHARE = ",d", ".1%"
 
 
 class Document:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
+        self.opening: list[str] = []
+        self.attention: list[tuple[str, str]] = []  # each with the heading that it is under
+        self.untested: list[tuple[str, str]] = []
         self.parts: list[tuple[str, Any]] = []
+        self.headings: list[str] = []
+        self._numbers = Counter[str]()
 
     def heading(self, text: str) -> None:
+        self.headings.append(text)
         self.parts.append(("heading", text))
+
+    def subheading(self, text: str) -> None:
+        self.parts.append(("subheading", text))
 
     def say(self, text: str) -> None:
         self.parts.append(("text", text))
 
-    def save(self, name: str, rows: Rows) -> None:
-        """A table that is too long for the report, which links to it."""
-        columns = list(dict.fromkeys(column for row in rows for column in row))
-        cells = [[_plain(row.get(column)) for column in columns] for row in rows]
-        (self._folder / f"{name}.csv").write_bytes(csv_text([columns, *cells]).encode())
-        self.parts.append(("file", f"{name}.csv"))
+    def attend_to(self, text: str) -> None:
+        """A finding, for the list that the report opens with."""
+        self.attention.append((text, self.headings[-1]))
 
-    def table(self, name: str, rows: Rows, decimals: int = 3, most: int = 200) -> None:
-        columns = list(dict.fromkeys(column for row in rows for column in row))
-        cells = [[_shown(row.get(column), decimals) for column in columns] for row in rows[:most]]
-        self.parts.append(("table", ([column.replace("_", " ") for column in columns], cells)))
+    def not_tested(self, text: str) -> None:
+        """What the data could not show. It is said here, and after that list."""
+        self.untested.append((text, self.headings[-1]))
+        self.say(text)
+
+    def link(self, name: str) -> None:
+        """To a file in the folder."""
+        self.parts.append(("file", name))
+
+    def save(self, name: str, rows: Rows, columns: Sequence[str] = ()) -> None:
+        """A table that the report links to. It begins with `columns`, even if it has no rows."""
+        names = list(dict.fromkeys([*columns, *(column for row in rows for column in row)]))
+        cells = [[_plain(row.get(column)) for column in names] for row in rows]
+        (self.folder / f"{name}.csv").write_bytes(csv_text([names, *cells]).encode())
+        self.link(f"{name}.csv")
+
+    def show(
+        self, caption: str, rows: Rows, columns: Columns, most: int = 200, folded: bool = False
+    ) -> None:
+        """These columns of a table. It says so if there are more rows than it shows.
+
+        One that is `folded` shows only its caption until the reader opens it.
+        """
+        if len(rows) > most:
+            caption += f" These are the first {most:,} of {len(rows):,}."
+        cells = [
+            [shown(row.get(name), column.form) for name, column in columns.items()]
+            for row in rows[:most]
+        ]
+        headings = [(column.heading, callable(column.form)) for column in columns.values()]
+        self.parts.append(("table", (self._numbered("Table"), caption, headings, cells, folded)))
+
+    def table(self, name: str, caption: str, rows: Rows, columns: Columns, most: int = 200) -> None:
+        self.show(caption, rows, columns, most)
         self.save(name, rows)
 
     @contextmanager
     def figure(
-        self, name: str, caption: str, labels: tuple[str, str], titles: Sequence[str] = ("",)
+        self,
+        name: str,
+        caption: str,
+        labels: tuple[str, str],
+        titles: Sequence[str] = ("",),
+        most_across: int = 2,
     ) -> Iterator[list[Axes]]:
-        with figure_at(self._folder / f"{name}.png", labels, titles) as panels:
+        path = self.folder / f"{name}.png"
+        with figure_at(path, labels, titles, most_across) as panels:
             yield panels
-        self.parts.append(("figure", (f"{name}.png", caption)))
+        described = f"A plot. Across: {labels[0]}. Up: {labels[1]}."
+        picture = base64.b64encode(path.read_bytes()).decode()
+        self.parts.append(
+            ("figure", (self._numbered("Figure"), caption, described, path.name, picture))
+        )
+
+    def _numbered(self, kind: str) -> str:
+        self._numbers[kind] += 1
+        return f"{kind} {self._numbers[kind]}"
 
 
 @contextmanager
-def writing(folder: Path, title: str) -> Iterator[Document]:
+def writing(folder: Path, title: str, kind: str = "Study") -> Iterator[Document]:
     with new_folder(folder) as partial:
         yield (document := Document(partial))
-        page = render("study.html", title=title, parts=document.parts)
+        page = render("study.html", title=title, kind=kind, document=document)
         (partial / "report.html").write_text(page.html, "utf-8")
 
 
@@ -112,7 +130,28 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _shown(value: Any, decimals: int) -> str:
-    if isinstance(value := _plain(value), float):
-        return f"{round(value, decimals) + 0.0:.{decimals}f}".replace("-", "\u2212")
-    return "" if value is None else str(value)
+def shown(value: Any, form: str | Callable[[Any], str]) -> str:
+    """A number with a true minus sign, which it loses if it rounds to zero."""
+    if (value := _plain(value)) is None:
+        return ""
+    if callable(form) or isinstance(value, str):
+        return form(value) if callable(form) else value
+    text = format(value, form)
+    return text.replace("-", "\u2212") if text.strip("-+0.%") else text.lstrip("-+")
+
+
+def counted(count: int, one: str, several: str | None = None) -> str:
+    """Such as "1 item" and "1,200 items", or with `several`, "1 item has" and "2 items have"."""
+    return f"{count:,} {one if count == 1 else several or one + 's'}"
+
+
+def how_many(count: int, one: str, several: str) -> str:
+    """Of things that were tested: "none has", "1 has" or "2 have"."""
+    return counted(count, one, several) if count else f"none {one}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """Such as "A, B and C". A long list ends with how many more there are."""
+    if len(names) > MOST_NAMED + 1:
+        names = [*names[:MOST_NAMED], f"{len(names) - MOST_NAMED:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

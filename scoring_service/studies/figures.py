@@ -4,18 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
 
-from scoring_service.programs.rules import EQUATED, MLE
-from scoring_service.studies.comparison import BY_COUNT, BY_ESTIMATE, Comparison, Levels
-from scoring_service.studies.document import LINES, Document
+from scoring_service.programs import Program
+from scoring_service.programs.rules import EQUATED
+from scoring_service.studies.comparison import Comparison, Levels
+from scoring_service.studies.document import Document
+from scoring_service.studies.drawing import LINES
+from scoring_service.studies.names import METHOD_NAMES
 
-NAMES = {
-    MLE: "Adaptive, MLE (FI)",
-    EQUATED: "Adaptive, number-correct (RI)",
-    BY_COUNT: "Reference, number-correct",
-    BY_ESTIMATE: "Reference, true score",
-}
-BARS = " The bars are the population, read from the right."
+BARS = " The bars are the share of the population, read from the right."
+
+
+def unit_of(program: Program) -> str:
+    """Of a comparison's scores and errors."""
+    return "raw points" if program.reference else "theta"
 
 
 def population(panel: Axes, levels: Levels) -> None:
@@ -23,21 +26,21 @@ def population(panel: Axes, levels: Levels) -> None:
     behind = panel.twinx()
     behind.bar(levels.truth, levels.weight, 0.9 * np.diff(levels.truth).min(), color="#e4e9ef")
     behind.set_ylim(0, 2.2 * levels.weight.max())
-    behind.tick_params(colors="#7a8594", labelsize=7)
+    behind.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    behind.tick_params(colors="#556070", labelsize=7)
     panel.set_zorder(1)
     panel.patch.set_visible(False)
 
 
 def draw(document: Document, comparisons: Sequence[Comparison], titles: Sequence[str]) -> None:
-    across = (
-        "True score on the reference test" if comparisons[0].program.reference else "True theta"
-    )
-    caption = "Figure 1. The mean of score minus truth, at each true score." + BARS
-    with document.figure("figure-1-bias", caption, (across, "Mean residual"), titles) as panels:
+    unit = unit_of(program := comparisons[0].program)
+    across = f"True score on the reference test ({unit})" if program.reference else "True theta"
+    caption = "Bias: the mean of score minus truth, at each true score." + BARS
+    with document.figure("figure-1-bias", caption, (across, f"Bias ({unit})"), titles) as panels:
         for panel, comparison in zip(panels, comparisons, strict=True):
             panel.axhline(0, color="#999999", linewidth=0.6)
             for method, line in zip(comparison.program.methods, LINES, strict=False):
-                name = NAMES.get(method, method)
+                name = METHOD_NAMES[method]
                 panel.plot(
                     comparison.levels.truth, comparison.errors[method].residual, label=name, **line
                 )
@@ -45,7 +48,7 @@ def draw(document: Document, comparisons: Sequence[Comparison], titles: Sequence
             panel.sharey(panels[0])
             panel.autoscale(axis="y")
 
-    caption = "Figure 2. The mean proportion correct, before and after equating." + BARS
+    caption = "The mean proportion correct, before and after equating." + BARS
     with document.figure(
         "figure-2-proportion", caption, (across, "Proportion correct"), titles
     ) as panels:
@@ -57,12 +60,10 @@ def draw(document: Document, comparisons: Sequence[Comparison], titles: Sequence
             panel.set_ylim(0, 1)
             population(panel, comparison.levels)
 
-    caption = "Figure 3. The conditional standard error of measurement." + BARS
-    with document.figure("figure-3-csem", caption, (across, "CSEM"), titles) as panels:
+    caption = "The conditional standard error of measurement (CSEM)." + BARS
+    with document.figure("figure-3-csem", caption, (across, f"CSEM ({unit})"), titles) as panels:
         for panel, comparison in zip(panels, comparisons, strict=True):
             for (name, errors), line in zip(comparison.errors.items(), LINES, strict=False):
-                panel.plot(
-                    comparison.levels.truth, errors.csem, label=NAMES.get(name, name), **line
-                )
+                panel.plot(comparison.levels.truth, errors.csem, label=METHOD_NAMES[name], **line)
             panel.set_ylim(bottom=0)
             population(panel, comparison.levels)

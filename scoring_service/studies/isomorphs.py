@@ -4,20 +4,34 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtrc
 
+from scoring_service.arrays import chunks
 from scoring_service.errors import Fault, InputError, RecordError, quoted
 from scoring_service.programs import Program
 from scoring_service.records.responses import ResponseError, check_response
-from scoring_service.studies.document import LINES, Document, writing
+from scoring_service.studies.document import (
+    COUNT,
+    Column,
+    Document,
+    counted,
+    how_many,
+    listed,
+    writing,
+)
+from scoring_service.studies.drawing import LINES, shortened
+from scoring_service.studies.significance import adjusted, is_significant
 from scoring_service.tabular import Table
 from scoring_service.tabular.reading import EMPTY
 
 TIME_COLUMNS = ("time", "seconds")
-MOST_FAULTS, MOST_DRAWN = 20, 60
+MOST_FAULTS = 20
+MODELS_IN_A_FIGURE = 60
+# To test a model: responses beyond the first to each instance, and right and wrong ones.
+FEWEST_REPEATS, FEWEST_OF_EACH = 20, 5
 
 
 @dataclass
@@ -103,15 +117,13 @@ def model_row(name: str, instances: list[Seen], parent_b: float | None) -> dict[
         "p_value": None,
     }
     freedom, effective = len(count) - 1, count.sum() - count @ count / count.sum()
-    if freedom and count.max() > 1:
+    is_mixed = FEWEST_OF_EACH <= right.sum() <= count.sum() - FEWEST_OF_EACH
+    if freedom and is_mixed and count.sum() - len(count) >= FEWEST_REPEATS:
         chi_square = ((right - count * share) ** 2 / (count * share * (1 - share))).sum()
         row["sd_within"] = math.sqrt(
             max(0, chi_square - freedom) / effective / (share * (1 - share))
         )
-        spread = 2 / (9 * freedom)  # Wilson and Hilferty's approximation to the chi-square.
-        row["p_value"] = 1 - NormalDist(1 - spread, math.sqrt(spread)).cdf(
-            (chi_square / freedom) ** (1 / 3)
-        )
+        row["p_value"] = float(chdtrc(freedom, chi_square))
     if means := [np.mean(instance.times) for instance in instances if instance.times]:
         row["mean_time"] = float(
             np.mean([time for instance in instances for time in instance.times])
@@ -132,31 +144,31 @@ def study_isomorphs(responses: Responses, program: Program | None, folder: Path)
         model_row(name, list(seen.values()), parents.get(name)) for name, seen in responses.items()
     ]
     rows.sort(key=lambda row: row["difficulty"])
+    p_values = adjusted(np.array([row["p_value"] for row in rows], float))
+    for row, varies in zip(rows, is_significant(p_values), strict=True):
+        row["varies"] = "not tested" if row["p_value"] is None else "yes" if varies else "no"
     with writing(folder, "Variation within item models") as document:
-        varying = [
-            row["model"] for row in rows if row["p_value"] is not None and row["p_value"] < 0.01
-        ]
-        document.say(
+        document.opening.append(
             "Difficulty is log((1 - p) / p) for the proportion correct p, as in Bejar et al. (2002). It "
             "compares like with like only where instances went to candidates at random, as on linear "
             "forms; an adaptive test evens out the differences between models. SD within is the spread "
             "among a model's instances beyond what chance gives, and needs instances that several "
-            f"people took. Models that vary at p < 0.01: {', '.join(varying) or 'none'}."
+            "people took. The verdicts allow for the number of models, at a false discovery rate of 5%."
         )
-        document.table("models", rows)
-        drawn = rows[:MOST_DRAWN]
+        _report_verdicts(document, rows)
+        document.heading("Instances")
         _strip(
             document,
             "difficulty",
-            "Difficulty",
-            {r["model"]: [s.difficulty for s in responses[r["model"]].values()] for r in drawn},
+            "Difficulty (logits)",
+            {r["model"]: [s.difficulty for s in responses[r["model"]].values()] for r in rows},
         )
         times = {
             r["model"]: [float(np.mean(s.times)) for s in responses[r["model"]].values() if s.times]
-            for r in drawn
+            for r in rows
         }
         if any(times.values()):
-            _strip(document, "time", "Mean time", times)
+            _strip(document, "time", "Mean time (seconds)", times)
         _beside_parents(document, responses, [row for row in rows if row["parent_b"] is not None])
         instances = [
             {
@@ -175,13 +187,59 @@ def study_isomorphs(responses: Responses, program: Program | None, folder: Path)
         document.save("instances", instances)
 
 
+def _report_verdicts(document: Document, rows: list[dict[str, Any]]) -> None:
+    document.heading("Models")
+    varying, untested = (
+        [row["model"] for row in rows if row["varies"] == verdict]
+        for verdict in ("yes", "not tested")
+    )
+    if n_tested := len(rows) - len(untested):
+        finding = (
+            f"Of {counted(n_tested, 'model')} tested, {how_many(len(varying), 'varies', 'vary')} "
+            f"more than chance explains{': ' * bool(varying)}{listed(varying)}."
+        )
+        document.say(finding)
+        if varying:
+            document.attend_to(finding)
+    if untested:
+        document.not_tested(
+            f"{counted(len(untested), 'model was', 'models were')} not tested, for want of "
+            f"instances that several people took, or of both right and wrong answers: "
+            f"{listed(untested)}. Where each instance is seen once, use the command analyze."
+        )
+    columns = {
+        "model": Column("Model"),
+        "instances": Column("Instances", COUNT),
+        "responses": Column("Responses", COUNT),
+        "parent_b": Column("Parent's b (theta)", ".2f"),
+        "difficulty": Column("Difficulty (logits)", ".2f"),
+        "sd_within": Column("SD within (logits)", ".2f"),
+        "p_value": Column("p, unadjusted", ".4f"),
+        "mean_time": Column("Mean time (seconds)", ".1f"),
+        "sd_of_mean_times": Column("SD of instances' times (seconds)", ".1f"),
+        "varies": Column("Varies"),
+    }
+    filled = {name: c for name, c in columns.items() if any(r.get(name) is not None for r in rows)}
+    document.table("models", "Each model, from the easiest.", rows, filled, most=len(rows))
+
+
 def _strip(document: Document, name: str, label: str, values: dict[str, list[float]]) -> None:
-    caption = f"{label} of each instance, by model. The easiest model comes first."
-    with document.figure(name, caption, ("Model", label)) as (panel,):
-        for at, some in enumerate(values.values()):
-            panel.plot([at] * len(some), some, "o", color=LINES[0]["color"], alpha=0.55, ms=4)
-        panel.set_xticks(range(len(values)), [model[:20] for model in values], rotation=90, size=7)
-        panel.grid(axis="x", color="#eeeeee")
+    """Every model, in as many figures as that takes, all on one scale."""
+    models, every = list(values), [value for some in values.values() for value in some]
+    for number, part in enumerate(chunks(len(models), MODELS_IN_A_FIGURE), 1):
+        drawn = models[part]
+        caption = (
+            f"{label} of each instance, for models {part.start + 1} to {part.start + len(drawn)} "
+            f"of {len(models)}. The easiest model comes first."
+        )
+        file = name if number == 1 else f"{name}-{number}"
+        with document.figure(file, caption, ("Model", label)) as (panel,):
+            places = [at for at, model in enumerate(drawn) for _ in values[model]]
+            heights = [value for model in drawn for value in values[model]]
+            panel.plot(places, heights, "o", color=LINES[0]["color"], alpha=0.55, ms=4)
+            panel.update_datalim([(0, min(every)), (0, max(every))])
+            panel.set_xticks(range(len(drawn)), list(map(shortened, drawn)), rotation=90, size=7)
+            panel.grid(axis="x", color="#eeeeee")
 
 
 def _beside_parents(document: Document, responses: Responses, rows: list[dict[str, Any]]) -> None:
@@ -197,5 +255,7 @@ def _beside_parents(document: Document, responses: Responses, rows: list[dict[st
     caption = (
         f"Each instance beside its parent's b. They correlate {np.corrcoef(pairs.T)[0, 1]:.2f}."
     )
-    with document.figure("parents", caption, ("Parent's b", "Difficulty")) as (panel,):
+    with document.figure("parents", caption, ("Parent's b (theta)", "Difficulty (logits)")) as (
+        panel,
+    ):
         panel.plot(*pairs.T, "o", color=LINES[0]["color"], alpha=0.55, ms=4)

@@ -1,114 +1,125 @@
 """Whether a program can afford number-correct scoring: its methods on the same responses."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from statistics import NormalDist
 
 import numpy as np
 
-from scoring_service.cat.simulation import Trial, try_out
-from scoring_service.cat.summary import in_words, summarize
+from scoring_service.arrays import Floats
+from scoring_service.cat.simulation import Trial, abilities, simulee_seeds
+from scoring_service.engine.engine import engine_of
+from scoring_service.engine.stopping import Stop
 from scoring_service.programs import Program
 from scoring_service.programs.rules import EQUATED, MLE
 from scoring_service.scoring import score_columns
 from scoring_service.studies import figures
 from scoring_service.studies.classification import classification_rows
-from scoring_service.studies.comparison import BY_COUNT, compare
-from scoring_service.studies.document import LINES, Document, writing
+from scoring_service.studies.comparison import Comparison, compare
+from scoring_service.studies.decisions import cuts_of, report_decisions
+from scoring_service.studies.document import Column, Document, shown, writing
+from scoring_service.studies.exposure import (
+    Usage,
+    exposure_levels,
+    report_blueprint,
+    report_exposure,
+)
+from scoring_service.studies.names import BY_COUNT, METHOD
 
 N_LEVELS = 15
 
 
 def study_scoring(
-    program: Program, folder: Path, seed: int, simulees: int, advance: Callable[[], None]
+    program: Program,
+    folder: Path,
+    seed: int,
+    simulees: int,
+    population: NormalDist,
+    advance: Callable[[], None],
 ) -> None:
     with writing(folder, f"Scoring methods for {program.title}") as document:
         each = max(2, simulees // N_LEVELS)
-        comparison = compare(program, N_LEVELS, each, seed)
-        advance()
-        overall = {name: errors.overall() for name, errors in comparison.errors.items()}
-        document.say(
-            f"{each:,} simulated candidates at each of {N_LEVELS} abilities took the adaptive test, and "
-            f"every method scored the same responses. Results are weighted to a normal population "
-            f"with mean {program.prior.mean:g} and SD {program.prior.sd:g}. Program "
-            f"{program.id}, {program.digest[:19]}, seed {seed}."
+        document.opening.append(
+            f"{each:,} simulated candidates at each of {N_LEVELS} abilities took the test, and every "
+            "method scored the same responses. Results are weighted to a normal population with mean "
+            f"{shown(population.mean, 'g')} and SD {population.stdev:g}. Decisions and exposure are "
+            f"those of {simulees:,} further candidates drawn from it. Program {program.id}, "
+            f"{program.digest[:19]}, seed {seed}."
         )
-        document.heading("Reliability and bias")
-        if program.reference:
-            full, reduced, linear = (
-                overall[name]["reliability"] for name in (MLE, EQUATED, BY_COUNT)
-            )
-            document.say(
-                f"Number-correct scoring has a reliability of {reduced:.3f}, against {full:.3f} for "
-                f"the MLE. That is {'above' if reduced >= linear else 'below'} the {linear:.3f} of the "
-                "reference test scored by number correct, which was Stocking's criterion."
-            )
-        document.table("overall", [{"method": name} | row for name, row in overall.items()])
-        figures.draw(document, [comparison], [""])
-        document.save("conditional", comparison.conditional_rows())
+        _report_errors(document, compare(program, N_LEVELS, each, seed, population))
         advance()
 
-        trial = try_out(program, seed + 1, 0, simulees, at_levels=False)
-        columns = score_columns(program, trial.tests.items, trial.tests.scores)
-        if cuts := [level for level in program.scale.levels if level.start is not None]:
-            document.heading("Decisions at each cut")
-            document.say(f"For {simulees:,} further candidates drawn from the population.")
-            document.table(
-                "decisions", [row for cut in cuts for row in _decisions(program, columns, cut)]
-            )
-            document.say(
-                "Accuracy is how often a candidate is placed in their true level, and consistency "
-                "how often two independent tests agree. Rudner's values assume normal errors. Lee's "
-                "are for the reference test, scored by number correct."
-            )
-            document.table("classification", classification_rows(trial, columns, seed + 2))
-        _design(document, trial)
+        seeds = simulee_seeds(seed + 1, 0, simulees)
+        trial = _trial(program, seed + 1, abilities(seeds, population.mean, population.stdev))
+        if cuts_of(program):
+            _report_cuts(document, trial, seed + 2)
+        advance()
+        _report_design(document, trial, seed + 3)
         advance()
 
 
-def _decisions(program: Program, columns: dict[str, Any], cut: Any) -> list[dict[str, Any]]:
-    passes = {name: columns[f"{name}_scaled"] >= cut.start for name in program.methods}
-    return [
-        {
-            "cut": f"{cut.name} ({cut.start:g})",
-            "method": name,
-            "share_reaching_it": float(reached.mean()),
-            f"decided_otherwise_than_{program.method}": float(
-                (reached != passes[program.method]).mean()
-            ),
-        }
-        for name, reached in passes.items()
-    ]
+def _trial(program: Program, seed: int, theta: Floats) -> Trial:
+    tests = engine_of(program).simulate(simulee_seeds(seed, 0, len(theta)), theta)
+    return Trial(program, tests, len(theta))
 
 
-def _design(document: Document, trial: Trial) -> None:
-    program = trial.program
-    target = program.cat.max_exposure
-    summary = summarize(trial, target)
-    document.heading("Blueprint and exposure")
-    document.say(
-        f"{summary.blueprint_met:.1%} of tests met the whole blueprint. They had {summary.mean_length:.1f} "
-        f"items on average. The greatest exposure rate was {summary.greatest_rate:.3f}, and "
-        f"{summary.unused_items} items were never used."
+def _report_errors(document: Document, comparison: Comparison) -> None:
+    overall = {name: errors.overall() for name, errors in comparison.errors.items()}
+    unit = figures.unit_of(comparison.program)
+    document.heading("Reliability and bias")
+    if BY_COUNT in overall:
+        full, reduced, linear = (overall[name]["reliability"] for name in (MLE, EQUATED, BY_COUNT))
+        finding = (
+            f"Equated number-correct scoring has a reliability of {reduced:.3f}, against {full:.3f} "
+            f"for the MLE. That is {'above' if reduced >= linear else 'below'} the {linear:.3f} of "
+            "the reference test scored by number correct, which was Stocking's criterion."
+        )
+        document.say(finding)
+        if reduced < linear:
+            document.attend_to(finding)
+    columns = {
+        "method": METHOD,
+        "reliability": Column("Reliability", ".3f"),
+        "bias": Column(f"Bias ({unit})", ".3f"),
+        "variance": Column(f"Error variance ({unit}, squared)", ".3f"),
+        "mean_squared_error": Column(f"Mean squared error ({unit}, squared)", ".3f"),
+    }
+    rows = [{"method": name} | row for name, row in overall.items()]
+    document.table("overall", "Each method's errors in the population.", rows, columns)
+    figures.draw(document, [comparison], [""])
+    document.save("conditional", comparison.conditional_rows())
+
+
+def _report_cuts(document: Document, trial: Trial, seed: int) -> None:
+    scores = score_columns(trial.program, trial.tests.items, trial.tests.scores)
+    document.heading("Decisions at each cut")
+    report_decisions(document, trial.program, scores)
+    caption = (
+        "Accuracy is how often a candidate is placed in their true level, and consistency how often "
+        "two independent tests agree. Rudner's values assume normal errors, and Lee's a fixed form."
     )
-    for line in in_words(replace(summary, overexposed=summary.overexposed[:10])):
-        document.say(line)
-    rates = trial.rates.tolist()
-    caption = "Figure 4. The share of candidates who saw each item and stimulus, most seen first."
-    with document.figure("figure-4-exposure", caption, ("Items and stimuli", "Exposure rate")) as (
-        panel,
-    ):
-        panel.fill_between(range(len(rates)), np.sort(rates)[::-1], step="post", color="#9db3c9")
-        if target:
-            panel.axhline(target, label="Target", **LINES[1])
-        panel.margins(x=0)
-        panel.set_ylim(bottom=0)
-    elements = zip(program.exposure.elements, rates, strict=True)
-    document.save(
-        "exposure", [{"kind": kind, "id": name, "rate": rate} for (kind, name), rate in elements]
-    )
-    violations = trial.conformance.rates().items()
-    document.save(
-        "violations", [{"constraint": name, "share_of_tests": share} for name, share in violations]
-    )
+    columns = {
+        "method": METHOD,
+        "by": Column("Found by"),
+        "accuracy": Column("Accuracy", ".3f"),
+        "consistency": Column("Consistency", ".3f"),
+    }
+    document.table("classification", caption, classification_rows(trial, scores, seed), columns)
+
+
+def _report_design(document: Document, trial: Trial, seed: int) -> None:
+    program, n_tests, conformance = trial.program, trial.sample_size, trial.conformance
+    document.heading("Exposure")
+    by_level = {
+        theta: Usage(program).add(_trial(program, seed, np.full(n_tests, theta)).tests.items)
+        for theta in exposure_levels(program)
+    }
+    usage = Usage(program).add(trial.tests.items)
+    report_exposure(document, usage, by_level, "further candidates of that true theta")
+
+    document.heading("Blueprint")
+    document.say(f"Tests had {(trial.tests.items >= 0).sum(axis=1).mean():.1f} items on average.")
+    if exhausted := np.count_nonzero(trial.tests.stops == Stop.POOL_EXHAUSTED):
+        document.attend_to(f"The pool ran out in {exhausted:,} of {n_tests:,} tests.")
+    misses = {name: round(share * n_tests) for name, share in conformance.rates().items()}
+    report_blueprint(document, n_tests, int(conformance.violated.sum()), misses)

@@ -7,8 +7,9 @@ from typing import Any
 from scoring_service.programs import Program
 from scoring_service.programs.rules import EQUATED, MLE
 from scoring_service.studies import figures
-from scoring_service.studies.comparison import BY_COUNT, BY_ESTIMATE, compare
-from scoring_service.studies.document import writing
+from scoring_service.studies.comparison import compare
+from scoring_service.studies.document import Column, writing
+from scoring_service.studies.names import BY_COUNT, BY_ESTIMATE
 
 # Her numbers of simulees, as levels and simulees at each, and her Table 2. The available
 # text lacks two of its values.
@@ -20,10 +21,17 @@ DESIGN = {
     "reading": (14, 100),
     "writing": (14, 100),
 }
-COLUMNS = (
-    *("reliability_FI", "reliability_RI", "reference_count", "reference_true_score"),
-    *("bias_FI", "bias_RI", "variance_FI", "variance_RI", "percent_correct"),
-)
+COLUMNS = {
+    "reliability_FI": Column("Reliability, MLE", ".3f"),
+    "reliability_RI": Column("Reliability, equated", ".3f"),
+    "reference_count": Column("Reference test's, number-correct", ".3f"),
+    "reference_true_score": Column("Reference test's, MLE", ".3f"),
+    "bias_FI": Column("Bias, MLE", ".2f"),
+    "bias_RI": Column("Bias, equated", ".2f"),
+    "variance_FI": Column("Variance, MLE", ".2f"),
+    "variance_RI": Column("Variance, equated", ".2f"),
+    "percent_correct": Column("Percent correct", "d"),
+}
 PUBLISHED = {
     "verbal": (0.902, 0.897, 0.890, 0.910, 0.21, 0.02, 10.87, None, None),
     "quantitative": (0.927, 0.922, 0.922, 0.933, 0.03, 0.00, 8.86, 9.55, 54),
@@ -57,7 +65,7 @@ def study_stocking(
 
         document.say(
             "Each simulated adaptive test is scored twice: by the estimated true score at the MLE "
-            "(full information, FI) and by the equated number-correct score (reduced information, "
+            "(her full information, FI) and by the equated number-correct score (her reduced information, "
             "RI). Stocking's item parameters were never published. These pools are synthetic, and "
             "share only their sizes with hers, so the patterns can be compared and the values cannot."
         )
@@ -71,18 +79,19 @@ def study_stocking(
             f"she found 6. It reached the reference test's number-correct reliability on "
             f"{n_enough}; she found 5."
         )
-        document.heading("Table 2, from this simulation")
-        document.table("table-2", rows)
-        document.heading("Table 2, as published")
+        document.heading("Her Table 2")
+        columns = {"test": Column("Test")} | COLUMNS
+        units = "Bias is in raw points of the reference test, and error variance in their squares."
+        document.table("table-2", f"From this simulation. {units}", rows, columns)
         hers = [
             {"test": name.title()} | dict(zip(COLUMNS, row, strict=True))
             for name, row in PUBLISHED.items()
         ]
-        document.table("table-2-published", hers)
+        document.table("table-2-published", "As published.", hers, columns)
         document.say(
             "Source: M. L. Stocking (1994), An Alternative Method for Scoring Adaptive Tests, ETS RR-94-48."
         )
-        document.heading("Figures")
+        document.heading("Her figures")
         figures.draw(document, comparisons, [name.title() for name in DESIGN])
         conditional = [
             {"test": c.program.id} | row for c in comparisons for row in c.conditional_rows()

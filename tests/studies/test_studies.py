@@ -98,6 +98,9 @@ def test_bejars_study_finds_precision_lost_and_little_bias(cli, tmp_path):
     error = {name: float(row["standard_error"]) for name, row in rows.items()}
     assert error["best"] < 1.06 * error["none"] < error["medium"] < error["worst"]
     assert all(abs(float(row["bias"])) < 0.3 for row in rows.values())
+    assert all(
+        float(row["greatest_exposure"]) < 0.26 for row in rows.values()
+    )  # The target is 0.2.
 
 
 def test_the_isomorph_study_recovers_known_spreads_and_times(cli, tmp_path):
@@ -122,7 +125,9 @@ def test_the_isomorph_study_recovers_known_spreads_and_times(cli, tmp_path):
     names = ("difficulty", "sd_within", "mean_time")
     found = [[float(row[name]) for name in names] for row in read_csv(tmp_path / "out/models.csv")]
     np.testing.assert_allclose(found, [[-1, 0, 20], [0, 0.4, 45], [1, 0, 80]], atol=0.08)
-    assert "p &lt; 0.01: slope." in (tmp_path / "out/report.html").read_text()
+    assert (
+        "1 varies more than chance explains: slope." in (tmp_path / "out/report.html").read_text()
+    )
     assert {path.stem for path in (tmp_path / "out").glob("*.png")} == {
         "difficulty",
         "time",
@@ -155,3 +160,48 @@ def test_the_comparability_study_recovers_known_moments(cli, tmp_path):
     assert list(map(float, found)) == pytest.approx([718, 88, 693, 101, 0.87, -25])
     changers = {int(row["id"]) for row in read_csv(tmp_path / "out/large-changes.csv")}
     assert changers == set(np.flatnonzero(np.abs(second - first) > 50))
+
+
+def test_a_large_change_is_half_an_sd_and_a_person_has_one_row(cli, tmp_path):
+    rows = [{"id": n, "a": 29 * n, "b": 29 * n + change} for n, change in enumerate([14, 15, 0])]
+    write_csv(tmp_path / "in.csv", rows)
+    write_csv(tmp_path / "twice.csv", [*rows, rows[1]])
+
+    cli("study", "comparability", tmp_path / "in.csv", "-o", tmp_path / "out")
+    done = cli("study", "comparability", tmp_path / "twice.csv", "-o", tmp_path / "no", status=2)
+
+    assert [row["id"] for row in read_csv(tmp_path / "out/large-changes.csv")] == ["1"]
+    assert "row 5, column id: '1' is also in row 3" in done.stderr
+
+
+def test_every_model_is_drawn_and_those_seen_once_are_not_tested(cli, tmp_path):
+    rows = [{"item": f"M{n}", "seed": s, "score": s % 2} for n in range(61) for s in range(12)]
+    write_csv(tmp_path / "in.csv", rows)
+
+    cli("study", "isomorphs", tmp_path / "in.csv", "-o", tmp_path / "out")
+
+    report = (tmp_path / "out/report.html").read_text()
+    assert {row["varies"] for row in read_csv(tmp_path / "out/models.csv")} == {"not tested"}
+    assert "61 models were not tested" in report and "none var" not in report
+    assert "models 1 to 31 of 61" in report and "models 32 to 61 of 61" in report
+
+
+def test_the_scoring_study_takes_a_population_and_judges_exposure_at_each_level(cli, tmp_path):
+    """Without control, the first item goes to everyone."""
+    adaptive(tmp_path / "p", pool_of(40), 10, "max_exposure = 0.5\nexposure_thetas = [-1, 1]")
+    options = ["--tables", tmp_path / "p", "--simulees", 300, "--mean", 1, "--sd", 0.5]
+
+    cli("study", "scoring", "--program", "p", *options, "-o", tmp_path / "out")
+
+    levels, elements = (read_csv(tmp_path / f"out/{n}.csv") for n in ("conditional", "exposure"))
+    theta, weight = np.array([[row["theta"], row["weight"]] for row in levels], float).T
+    assert (weight @ theta, weight @ (theta - 1) ** 2) == pytest.approx((1, 0.25), abs=0.01)
+    n_over = sum(row["overexposed"] == "yes" for row in elements)
+    report = (tmp_path / "out/report.html").read_text()
+    assert f"target of 50% was not met: {n_over} of the 40 items" in report and n_over > 3
+    assert "not met at a theta of \u22121 and 1." in report
+    low, own, high = (
+        np.array([row[name] for row in elements], float)
+        for name in ("rate_at_-1", "rate", "rate_at_1")
+    )
+    assert np.abs(own - high).sum() < np.abs(own - low).sum() / 3

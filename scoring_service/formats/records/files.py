@@ -41,8 +41,14 @@ def read_chunks(
     stream: BinaryIO, name: str, reading: Reading
 ) -> Iterator["list[Entry] | EntryBlock"]:
     """The records in a seekable stream, many at a time. Those of a table come in columns."""
+    return refusing_repeats(_chunks(stream, name, reading), reading)
+
+
+def refusing_repeats(
+    chunks: Iterable["list[Entry] | EntryBlock"], reading: Reading
+) -> Iterator["list[Entry] | EntryBlock"]:
     seen = SeenTests()
-    for chunk in _chunks(stream, name, reading):
+    for chunk in chunks:
         if not isinstance(chunk, list):
             ids = chunk.fields["id"]
             repeated = seen.are_repeats(chunk.fingerprints(reading.only)) & ~ids.is_empty()

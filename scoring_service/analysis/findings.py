@@ -1,0 +1,151 @@
+"""Every analysis of an administration, in order."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from scoring_service.analysis import population
+from scoring_service.analysis.administration import Administration
+from scoring_service.analysis.curves import Curves
+from scoring_service.analysis.departures import Departures, find_departures
+from scoring_service.analysis.dif import Dif, find_dif
+from scoring_service.analysis.groups import Groups
+from scoring_service.analysis.instances import Variation, find_variation
+from scoring_service.analysis.measurement import Measurement, nodes_for
+from scoring_service.analysis.options import Profile, profiles_of, suspect_keys
+from scoring_service.analysis.precision import Precision, precision_by_method
+from scoring_service.analysis.pretest import Pretest, calibrate_pretest
+from scoring_service.analysis.speed import Speed, find_speed
+from scoring_service.analysis.takers import Takers
+from scoring_service.analysis.textbook import Residuals, residuals_of
+from scoring_service.arrays import Bools, Floats, Ints
+from scoring_service.irt.pool import Pool
+from scoring_service.programs import Program
+from scoring_service.studies.exposure import Usage, exposure_levels
+
+LEAST_LZ_STAR = -2.326  # One in a hundred falls below it, where lz* is standard normal.
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    administration: Administration
+    groups: Groups | None
+    given_theta: Floats | None  # the user's own, for the textbook statistics
+    measurement: Measurement  # with the cohort's population
+    precision: dict[str, Precision]  # by method
+    usage: Usage
+    usage_by_level: dict[float, Usage]
+    n_judged: Ints  # by item: the takers that its tests were made on
+    departures: Departures
+    profiles: dict[int, Profile]
+    is_key_suspect: dict[int, bool]  # for each item that could be tested
+    variation: Variation
+    residuals: Residuals
+    pretest: Pretest
+    dif: Dif | None
+    speed: Speed | None
+
+    @property
+    def program(self) -> Program:
+        return self.administration.program
+
+    @property
+    def theta(self) -> Floats:
+        """That of the textbook statistics and of the export."""
+        return self.administration.people["theta"] if self.given_theta is None else self.given_theta
+
+    @property
+    def is_person_misfit(self) -> Bools:
+        return self.administration.people["lz_star"] < LEAST_LZ_STAR
+
+    @cached_property
+    def item_flags(self) -> dict[str, Bools]:
+        """A wrong key explains an item's drift and misfit, but those are flagged too."""
+        n_items = len(self.program.items)
+        return {
+            "drift": self.departures.has_drift,
+            "misfit": self.departures.has_misfit,
+            "key": np.array([self.is_key_suspect.get(at, False) for at in range(n_items)]),
+            "exposure": self.usage.is_overexposed[:n_items],
+            "variation": self.variation.is_flagged,
+        }
+
+
+def find(
+    administration: Administration,
+    groups: Groups | None = None,
+    given_theta: Floats | None = None,
+    advance: Callable[[], None] = lambda: None,
+) -> Findings:
+    """`advance` is called after each of six stages. Some candidate must be measured."""
+    program, nodes = administration.program, nodes_for(administration)
+    pool = Pool([item.curve for item in program.items])
+    as_in_pool = Curves.as_in(pool).chances(nodes)
+    measurement = population.with_population(
+        Measurement(pool, nodes, as_in_pool, np.ones(len(nodes))),
+        administration.sample(population.MOST_CANDIDATES),
+    )
+    takers = Takers(administration, administration.n_takers)
+    predicted = takers.predicted(measurement, as_in_pool)
+    advance()
+
+    departures, measurement = find_departures(administration, measurement, takers, predicted)
+    if departures.is_flagged.any():
+        predicted = takers.predicted(measurement, as_in_pool)
+    profiles = profiles_of(administration, predicted)
+    variation = find_variation(program, measurement, takers)
+    advance()
+
+    # Parameters stay as the pool has them, but a wrong key would move every pretest item.
+    fixed = replace(measurement, chances=departures.curves(departures.is_gross).chances(nodes))
+    pretest = calibrate_pretest(administration, fixed)
+    advance()
+
+    theta = administration.people["theta"] if given_theta is None else given_theta
+    compared = np.zeros(len(theta), np.intp)
+    if groups:  # Those who are not compared still count toward an item's fit, as one last group.
+        compared = np.minimum(groups.of_candidate, groups.n_compared)
+    residuals = residuals_of(administration, pool, theta, compared)
+    advance()
+
+    dif = None
+    if groups and groups.n_compared > 1:
+        dif = find_dif(
+            administration, measurement, departures.curves(departures.is_flagged), groups
+        )
+    advance()
+
+    findings = Findings(
+        administration,
+        groups,
+        given_theta,
+        measurement,
+        precision_by_method(administration, measurement),
+        *_usages(administration),
+        takers.n_judged,
+        departures,
+        profiles,
+        suspect_keys(program, profiles, departures),
+        variation,
+        residuals,
+        pretest,
+        dif,
+        find_speed(administration),
+    )
+    advance()
+    return findings
+
+
+def _usages(administration: Administration) -> tuple[Usage, dict[float, Usage]]:
+    """In all tests, and in those whose MLE is nearest to each of the program's levels."""
+    program, theta = administration.program, administration.people["theta"]
+    levels = np.array(exposure_levels(program))
+    usage, by_level = Usage(program), {level: Usage(program) for level in levels.tolist()}
+    nearest = np.where(np.isnan(theta), -1, ((levels[1:] + levels[:-1]) / 2).searchsorted(theta))
+    for tests in administration.tests:
+        usage.add(tests.items)
+        for at, of_level in enumerate(by_level.values()):
+            of_level.add(tests.items[nearest[tests.candidates] == at])
+    return usage, by_level

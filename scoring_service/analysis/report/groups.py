@@ -1,0 +1,130 @@
+"""The report's part on groups: their scores, and differential item functioning."""
+
+import numpy as np
+
+from scoring_service.analysis.departures import LEAST_SHIFT
+from scoring_service.analysis.dif import FEWEST_IN_EACH
+from scoring_service.analysis.findings import Findings
+from scoring_service.analysis.groups import MOST_COMPARED, Groups, summary_rows
+from scoring_service.analysis.report.scores import points
+from scoring_service.analysis.report.shifts import draw_shifts, locations
+from scoring_service.analysis.tables import DIF_HEADER, Row, dif_rows
+from scoring_service.studies.document import (
+    COUNT,
+    SHARE,
+    Column,
+    Document,
+    counted,
+    how_many,
+    listed,
+)
+from scoring_service.studies.drawing import shortened
+
+MOST_SHOWN = 60
+
+
+def report_groups(document: Document, findings: Findings) -> None:
+    document.heading("Groups")
+    if not (groups := findings.groups):
+        document.not_tested(
+            "Groups were not compared, and items were not tested for differential functioning. "
+            "Name a column of groups with --group."
+        )
+        return
+    _summaries(document, findings, groups)
+    document.subheading("Differential item functioning")
+    rows = dif_rows(findings)
+    if findings.dif:
+        _dif(document, findings, groups, rows)
+    else:
+        document.not_tested(
+            f"No item was tested for DIF, which takes two groups of {FEWEST_IN_EACH} candidates."
+        )
+    document.save("dif", rows, DIF_HEADER)
+
+
+def _summaries(document: Document, findings: Findings, groups: Groups) -> None:
+    scale, rows = findings.program.scale, summary_rows(findings.administration, groups)
+    large = [row for row in rows if row["suppressed"] == "no"]
+    document.say(f"The groups are those of the column \u201c{groups.column}\u201d.")
+    if large:
+        columns = {
+            "group": Column("Group"),
+            "n": Column("Candidates", COUNT),
+            "mean": Column("Mean", points(scale)),
+            "sd": Column("SD", points(scale)),
+            "median": Column("Median", f",.{scale.decimals}f"),
+            "standardized_difference": Column("Difference (SDs)", "+.2f"),
+        } | {f"share_{level.name}": Column(level.name, SHARE) for level in scale.levels}
+        caption = (
+            "Each group's reported scores, in scale points. The difference is from the reference "
+            "group, which comes first, in pooled SDs. It says nothing of bias in the test."
+        )
+        document.show(caption, large, columns, MOST_SHOWN)
+    if n_small := len(rows) - len(large):
+        document.say(
+            f"{counted(n_small, 'group has', 'groups have')} fewer than {groups.smallest} "
+            f"candidates, and {'is' if n_small == 1 else 'are'} suppressed."
+        )
+    document.save("groups", rows)
+
+
+def _dif(document: Document, findings: Findings, groups: Groups, rows: list[Row]) -> None:
+    assert findings.dif
+    dif, program, (reference, *focal) = findings.dif, findings.program, groups.names
+    document.say(
+        f"Each item's difficulty in each group is compared with its difficulty in the reference "
+        f"group, \u201c{reference}\u201d, among candidates of equal ability. "
+        f"A flag needs a significant shift of {LEAST_SHIFT} or more in "
+        "theta. It asks for a review of the item's content, and is no proof of bias. dif.csv also "
+        "has the residual statistics RDIF, which take theta as known and set no flag."
+    )
+    is_tested = ~np.isnan(dif.p)
+    n_thin = sum(row["flagged"] == "not tested" for row in rows)
+    if n_thin:
+        which = f"{n_thin:,} of {len(rows):,} comparisons of an item between groups were"
+        document.not_tested(
+            f"{which if is_tested.any() else 'Items were'} not tested for DIF, which needs "
+            f"{FEWEST_IN_EACH} takers in each group."
+        )
+    if n_others := len(groups.names) - 1 - groups.n_compared:
+        document.not_tested(
+            f"DIF was not tested in {counted(n_others, 'group')}, being suppressed or not among the "
+            f"{MOST_COMPARED} largest."
+        )
+    if not is_tested.any():
+        return
+    flagged = [row for row in rows if row["flagged"] == "yes"]
+    flagged.sort(key=lambda row: -abs(row["shift"]))
+    n_flagged = how_many(len(flagged), "is", "are")
+    document.say(f"Of {counted(is_tested.sum(), 'comparison')} tested, {n_flagged} flagged.")
+    drawn = np.flatnonzero(is_tested.any(axis=1)).tolist()
+    caption = (
+        "How much harder each item is for the group than for the reference group, with its 95% interval. "
+        "The dotted lines are the least shift that is flagged."
+    )
+    labels = "Difficulty in the pool (theta)", "Shift (theta)"
+    with document.figure("dif", caption, labels, [shortened(focal[at]) for at in drawn]) as panels:
+        for panel, at in zip(panels, drawn, strict=True):
+            shifts = dif.shift[at], dif.shift_se[at], dif.is_flagged[at]
+            draw_shifts(panel, program, locations(program), *shifts)
+    if flagged:
+        items = list(dict.fromkeys(row["item"] for row in flagged))
+        document.attend_to(
+            f"{counted(len(items), 'item differs', 'items differ')} in difficulty between groups of "
+            f"equal ability, and should be reviewed for fairness: {listed(items)}."
+        )
+        columns = {
+            "item": Column("Item"),
+            "group": Column("Group"),
+            "n_focal": Column("Its takers", COUNT),
+            "n_reference": Column("Reference takers", COUNT),
+            "shift": Column("Shift (theta)", "+.2f"),
+            "shift_se": Column("Its error", ".2f"),
+            "rdif_r": Column("RDIF-R (points)", "+.3f"),
+            "z_r": Column("Its z", "+.1f"),
+        }
+        caption = (
+            "The flagged comparisons. A positive shift is an item that is harder for the group."
+        )
+        document.show(caption, flagged, columns, MOST_SHOWN)
