@@ -129,6 +129,9 @@ def calibrate(
     if is_examination(catalog.folder_of(program_id)):
         options.program_in(catalog, program_id)  # It refuses one, and names its sections.
     program = read_program(catalog.folder_of(program_id), with_exposure=False)
+    if program.panel:
+        message = "Is a multistage test, whose routes alone decide exposure. See 'study scoring'."
+        raise InputError(Fault("--program", message))
     if faults := impossibilities(program):
         raise InputError(*faults)
     if not (target := target or program.cat.max_exposure):

@@ -5,6 +5,7 @@ from typing import Any
 
 from scoring_service.programs import Examination, Program
 from scoring_service.records.counting import OUT_OF_TIME
+from scoring_service.records.responses import Code
 
 
 class Whose:
@@ -50,6 +51,12 @@ class Record(Whose):
             return OUT_OF_TIME
         least, most = self.program.length
         return most if self.stops_early else least
+
+    @property
+    def places_of_steps(self) -> list[int]:
+        """Where the record has the items that are not pretest items, from 0."""
+        pretest = Code.PRETEST.value
+        return [place for place, code in enumerate(self.scores) if code != pretest]
 
     @property
     def excluded(self) -> list[int]:

@@ -121,7 +121,7 @@ def _test(
     )
     is_out_of_time = bool(program.scoring.out_of_time and fields.get("ended"))
     faults += form_faults(program, items, scores, seeds, finished and not faults, is_out_of_time)
-    if fields.get("exclude"):
+    if fields.get("exclude") and isinstance(programs, Catalog):  # Only that knows every version.
         faults += _unknown_exclusions(fields["exclude"], program, programs)
     if faults:
         raise RecordError(*faults)
@@ -177,20 +177,18 @@ def _padded(rows: list[list[int]], filler: int) -> Ints:
     return np.array([row + [filler] * (longest - len(row)) for row in rows], np.intp)
 
 
-def _unknown_exclusions(item_ids: list[str], program: Program, programs: Programs) -> list[Fault]:
+def _unknown_exclusions(item_ids: list[str], program: Program, catalog: Catalog) -> list[Fault]:
     """A misspelled id would exclude nothing. One that only another version has is no mistake."""
+    unknown = [item_id for item_id in item_ids if item_id not in program.item_index]
+    for version in catalog.test_versions(program.id).values() if unknown else ():
+        unknown = [item_id for item_id in unknown if item_id not in version.item_index]
     faults = []
-    for item_id in (item_id for item_id in item_ids if item_id not in program.item_index):
-        if not any(
-            item_id in kept.item_index for kept in versions_of(programs, program.id).values()
-        ):
-            alike = program.item_spellings.get(item_id.strip().casefold())
-            remedy = f"Did you mean {alike!r}?" if alike else "Correct the id, or leave it out."
-            problem = (
-                f"Item {quoted(item_id)} is in no pool of {quoted(program.id)} that is at hand."
-            )
-            faults.append(Fault("/exclude", f"{problem} {remedy}"))
-    return faults[:MOST_FAULTS]
+    for item_id in unknown[:MOST_FAULTS]:
+        alike = program.item_spellings.get(item_id.strip().casefold())
+        remedy = f"Did you mean {alike!r}?" if alike else "Correct the id, or leave it out."
+        problem = f"Item {quoted(item_id)} is in no version of the pool of {quoted(program.id)}."
+        faults.append(Fault("/exclude", f"{problem} {remedy}"))
+    return faults
 
 
 def _stops_early(record: Record, given_under: Program | None, programs: Programs) -> bool:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from scoring_service.programs import Program
 from scoring_service.programs.norms import Norms
+from scoring_service.programs.panel import PATH_SEPARATOR
 from scoring_service.programs.scale import Scale
 from scoring_service.scoring.columns import (
     FLAG_SEPARATOR,
@@ -98,6 +99,9 @@ def results_of(program: Program, ids: Sequence[str], columns: Columns) -> list[R
         if subscores:
             result.subscores = {label: of_part[row] for label, of_part in subscores.items()}
         results.append(result)
+    if program.panel:
+        for result, path in zip(results, listed(columns["path"]), strict=True):
+            result.path = path and path.split(PATH_SEPARATOR)
     add_ranks(program.presentation.norms, results)
     return results
 

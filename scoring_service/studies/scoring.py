@@ -24,6 +24,7 @@ from scoring_service.studies.exposure import (
     report_blueprint,
     report_exposure,
 )
+from scoring_service.studies.multistage import add_exact_results
 from scoring_service.studies.names import BY_COUNT, METHOD
 
 N_LEVELS = 15
@@ -55,6 +56,8 @@ def study_scoring(
             _report_cuts(document, trial, seed + 2)
         advance()
         _report_design(document, trial, seed + 3)
+        if program.panel:
+            add_exact_results(document, program, population)
         advance()
 
 
