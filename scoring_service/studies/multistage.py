@@ -4,6 +4,7 @@ Where a path and a raw score decide both the route and the estimate e, the chanc
 gives, at each true theta, mean = sum f e and CSEM^2 = sum f (e - mean)^2 (Lim, Davey and Wells, 2021).
 """
 
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,18 @@ from scoring_service.irt.pool import Pool
 from scoring_service.programs import Program
 from scoring_service.programs.items import ItemStatus
 from scoring_service.programs.panel import Module, ModulePath
-from scoring_service.studies.document import LINES, Document
+from scoring_service.studies.document import SHARE, Column, Document
+from scoring_service.studies.drawing import LINES
+from scoring_service.studies.names import METHOD, METHOD_NAMES
 
-STEPS_PER_SD, SDS_EACH_SIDE = 10, 4  # of the true thetas, around the prior's mean
+STEPS_PER_SD, SDS_EACH_SIDE = 10, 4  # of the true thetas, around the population's mean
 
 
-def add_exact_results(document: Document, program: Program) -> None:
+def add_exact_results(
+    document: Document, program: Program, population: NormalDist | None = None
+) -> None:
+    """The population is by default the prior."""
+    population = population or NormalDist(program.prior.mean, program.prior.sd)
     document.heading("Exact results on every path")
     if not paths.is_routed_by_raw(program):
         document.say(
@@ -29,13 +36,13 @@ def add_exact_results(document: Document, program: Program) -> None:
         )
         return
     steps = np.arange(-SDS_EACH_SIDE * STEPS_PER_SD, SDS_EACH_SIDE * STEPS_PER_SD + 1)
-    theta = program.prior.mean + program.prior.sd * steps / STEPS_PER_SD
+    theta = population.mean + population.stdev * steps / STEPS_PER_SD
     panel = paths.panel_of(program)
     chances = paths.chances_on_paths(
         program, [_raw_scores(program, m, theta) for m in panel.modules]
     )
     chances = {path: chances[path] for path in panel.paths}
-    _add_paths(document, program, theta, chances)
+    _add_paths(document, program, theta, np.exp(-((steps / STEPS_PER_SD) ** 2) / 2), chances)
     if methods := [name for name in program.methods if program.depends_on_raw_alone(name)]:
         _add_precision(
             document,
@@ -100,22 +107,28 @@ def _with_end_rows(by_raw: Floats, low: float, high: float) -> Floats:
 
 
 def _add_paths(
-    document: Document, program: Program, theta: Floats, chances: dict[ModulePath, Floats]
+    document: Document,
+    program: Program,
+    theta: Floats,
+    weights: Floats,
+    chances: dict[ModulePath, Floats],
 ) -> None:
     panel = paths.panel_of(program)
     by_path = {panel.name_of(path): chance.sum(axis=0) for path, chance in chances.items()}
-    weights = np.exp(-(((theta - program.prior.mean) / program.prior.sd) ** 2) / 2)
     shares = {name: float(np.average(chance, weights=weights)) for name, chance in by_path.items()}
     document.say(
         "These come from the distribution of the raw score, carried from stage to stage, and involve "
         "no sampling. They are for candidates who answer every item."
     )
-    document.table(
-        "paths", [{"path": name, "share_of_population": s} for name, s in shares.items()]
-    )
+    rows = [{"path": name, "share_of_population": share} for name, share in shares.items()]
+    columns = {
+        "path": Column("Path"),
+        "share_of_population": Column("Share of the population", SHARE),
+    }
+    document.table("paths", "How many candidates take each path.", rows, columns)
     commonest = sorted(shares, key=shares.__getitem__, reverse=True)[: len(LINES)]
-    caption = f"Figure 5. The chance of each of the {len(commonest)} commonest paths."
-    with document.figure("figure-5-paths", caption, ("True theta", "Probability")) as (axes,):
+    caption = f"The chance of each of the {len(commonest)} commonest paths."
+    with document.figure("paths", caption, ("True theta", "Probability")) as (axes,):
         for name, line in zip(commonest, LINES, strict=False):
             axes.plot(theta, by_path[name], label=name, **line)
     document.save(
@@ -145,10 +158,19 @@ def _add_precision(
         f"equated score has no theta at the ends, so here a raw score of 0 counts as {low:g}, a perfect "
         f"one as {high:g}, and those up to chance lie on a line between. Scaled scores are as reported."
     )
-    document.table("exact-summary", rows(STEPS_PER_SD))
-    caption, labels = "Figure 6. The exact bias and CSEM of theta.", ("True theta", "Theta")
-    with document.figure("figure-6-exact", caption, labels, ("Bias", "CSEM")) as panels:
+    headings = {
+        "method": METHOD,
+        "theta": Column("True theta", ".2f"),
+        "bias": Column("Bias (theta)", ".3f"),
+        "csem": Column("CSEM (theta)", ".3f"),
+        "true_scaled": Column("True scaled score", ".1f"),
+        "scaled_bias": Column("Bias (scale points)", ".2f"),
+        "scaled_csem": Column("CSEM (scale points)", ".2f"),
+    }
+    document.table("exact-summary", "The exact errors at each SD.", rows(STEPS_PER_SD), headings)
+    caption, labels = "The exact bias and CSEM of theta.", ("True theta", "Theta")
+    with document.figure("exact", caption, labels, ("Bias", "CSEM")) as panels:
         for axes, name in zip(panels, ("bias", "csem"), strict=True):
             for (method, columns), line in zip(by_method.items(), LINES, strict=False):
-                axes.plot(theta, columns[name], label=method, **line)
+                axes.plot(theta, columns[name], label=METHOD_NAMES[method], **line)
     document.save("exact", rows(1))
