@@ -73,7 +73,8 @@ class Presentation:
         return replace(
             self,
             title=title,
-            show_answers=own.show_answers,
+            # Anyone can count the right answers, so a section's own choice must not undo a hidden score.
+            show_answers=own.show_answers if self.show_score is True else False,
             show_subscores=own.show_subscores,
             level_descriptions=own.level_descriptions,
             languages=languages,

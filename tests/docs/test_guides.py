@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+import scoring_service
 from scoring_service import load_program
 from scoring_service.irt.estimates import Status
 from scoring_service.programs import rules
@@ -127,9 +128,13 @@ def test_files_are_scored(tmp_path):
 def test_the_python_examples_print_what_their_comments_say(tmp_path, capsys):
     run_shell(f"scoring-service keys init\n{serverless('integrating.md')}", tmp_path)
 
-    for block in blocks("docs/integrating.md", "python"):
+    for block in blocks("docs/integrating.md", "python") + blocks("docs/library.md", "python"):
         exec(block, {})
         assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", block)
+
+
+def test_every_public_name_is_in_the_library_s_reference():
+    assert [name for name in scoring_service.__all__ if f"`{name}" not in page("library.md")] == []
 
 
 def test_the_audit_confirms_every_result(tmp_path):

@@ -149,6 +149,7 @@ def test_the_report_says_what_a_section_cost(client, record, phrases):
 
 def test_a_decision_alone_gives_away_no_score_or_rank(tables, keys):
     write_examination(tables, rules=LEVELS.format(1500) + "[report]\nshow_score = false\n")
+    write_section(tables / "sums", rules="[report]\nshow_answers = true\n")
     client = Client(tables, keys)
     result = client.score(sitting(words=0, sums=6))
     issuer = client.http.application.extensions["service"].issuer
@@ -166,6 +167,7 @@ def test_a_decision_alone_gives_away_no_score_or_rank(tables, keys):
 
     for text in texts:
         assert "Fail" in text and not re.search(r"\b(1800|200|800|300|4\.5|73|41)\b", text), text
+    assert "Your answers" not in texts[0] and "marks" not in facts
     assert "Minimum not reached" in texts[0] and "table" not in result["links"]
     assert client.audit(sitting(words=0, sums=6), result)["verdict"] == "ok"
 
