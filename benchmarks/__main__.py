@@ -1,6 +1,7 @@
 """`python -m benchmarks [PART ...] [--seed S]` prints one table. It needs Linux."""
 
 import argparse
+import gc
 import os
 import random
 import tempfile
@@ -11,16 +12,17 @@ for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled.
 
-from benchmarks import commands, examinations, library, service, shadow_tests, timing  # noqa: E402
+from benchmarks import commands, examinations, library, service, shadow_tests, sweep, timing  # noqa: E402
 
 USUAL = [
     *(library.bulk, library.estimators, library.tables, library.adaptive, library.report),
-    *(commands.start, commands.files, examinations.examinations, service.http),
+    *(commands.start, commands.files, examinations.examinations, sweep.signing, service.http),
 ]
 LONG = [
     commands.growth,
     commands.analysis,
-    commands.rest,
+    sweep.sweep,
+    service.routes,
     service.large,
     service.soak,
     shadow_tests.shadow,
@@ -34,6 +36,7 @@ parser.add_argument(
 )
 asked = parser.parse_args()
 
+gc.set_threshold(100_000)  # as the command line does
 os.sched_setaffinity(0, {max(service.CORES)})  # Both sides, and their children, get one core.
 print(f"Seed {asked.seed}.\n\n{timing.HEADER}")
 for part in (

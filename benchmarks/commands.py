@@ -87,45 +87,6 @@ def analysis(folder: Path, seed: int, records: int = 1_000_000) -> None:
         path.unlink()
 
 
-def rest(folder: Path, seed: int) -> None:
-    keys, records, results = (folder / name for name in ("keys.json", "in.jsonl", "out.jsonl"))
-    command("keys", "init", "--keys", keys)
-    few, about = folder / "few.jsonl", "20,000 records"
-    _once(
-        "`simulate`",
-        about,
-        "simulate",
-        "--program",
-        "demo",
-        "--records",
-        20_000,
-        "--seed",
-        seed,
-        "-o",
-        records,
-    )
-    few.write_text("".join(records.read_text().splitlines(keepends=True)[:500]))
-    _once("`score --sign`", about, "score", records, "--sign", "--keys", keys, "-o", results)
-    _once("`score` to xlsx", about, "score", records, "-o", folder / "out.xlsx")
-    _once("`table`", about, "table", records, "-o", folder / "tables.csv")
-    _once("`audit`", about, "audit", records, results, "--keys", keys)
-    _once("`replay`", about, "replay", records)
-    _once("`report`", "500 records", "report", few, "-o", folder / "reports")
-    signing = ["--sign", "--keys", keys, "--public-url", "https://scores.example.org"]
-    _once("`report --sign`", "500 records", "report", few, *signing, "-o", folder / "signed")
-    (table := folder / "mirt.csv").write_text(
-        '"","a","b","g","u"\n' + "".join(f"I{n},1.2,{n / 5000 - 1},0.2,1\n" for n in range(10_000))
-    )
-    _once("`tables import`", "10,000 items", "tables", "import", table, "--format", "mirt")
-    model = demo_tables() / "practice/models/mixture.toml"
-    _once("`items generate`", "10,000 instances", "items", "generate", model, "--count", 10_000)
-    for n in range(100):
-        shutil.copytree(demo_tables() / "verbal", folder / f"many/p{n}")
-    _once("`tables check`", "100 programs", "tables", "check", "--tables", folder / "many")
-    for study in (["stocking"], ["bejar"], ["scoring", "--program", "demo"]):
-        _once(f"`study {study[0]}`", "its defaults", "study", *study, "-o", folder / study[0])
-
-
 def _once(job: str, about: str, *arguments: object) -> None:
     peaks = []
     (seconds,) = best(lambda: peaks.append(command(*arguments)), rounds=1)

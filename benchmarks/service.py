@@ -14,16 +14,18 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.timing import memory, row
+from benchmarks.timing import memory, row, shown
 from benchmarks.workloads import Workload
 from scoring_service import demo_tables
 from scoring_service.batch.adaptive import Simulating
 from scoring_service.programs import load_program
 from scoring_service.trust.keyring import Keyring
+from scoring_service.web.responses import CSV, HTML, JSON, PDF, XLSX
 from tests.support.serving import Running, bearer, free_port, serving, started
 
 CORES = os.sched_getaffinity(0)  # before the benchmark keeps to one
 CONNECTIONS = 16
+FORMS = {JSON: "JSON", CSV: "CSV", PDF: "PDF", HTML: "HTML", XLSX: "xlsx"}
 
 
 @dataclass
@@ -100,7 +102,6 @@ def http(folder: Path, seed: int) -> None:
             row(f"`POST {path}`; a Flask echo", about, mine.seconds, bare.seconds, 0.5)
             return mine
 
-        page = json.loads(ours.request("/v1/scores", record, bench.headers)[1])["links"]["page"]
         beside_echo("/v1/scores", 30)
         single = beside_echo("/v1/scores", 30, clients=1)
         for length in (0, 15, 29):
@@ -117,9 +118,54 @@ def http(folder: Path, seed: int) -> None:
             single.seconds,
             5,
         )
-        for job, end in [("the candidate's page", ""), ("the candidate's PDF", "/report.pdf")]:
-            load = bench.load(ours, page.removeprefix(ours.url) + end)
-            row(job, load.latency, load.seconds)
+
+
+def routes(folder: Path, seed: int) -> None:
+    """Every other route and form of answer, for a test and for an examination three times as long."""
+    with Bench(folder, demo_tables()) as bench:
+        ours, keys = bench.ours, folder / "keys.json"
+        scorer, auditor = bench.headers, bench.headers | bearer(keys, "auditor", 3600)
+        record = {
+            name: json.loads(Simulating(load_program(demo_tables() / name), seed)([0])[0])
+            for name in ("verbal", "admission")
+        }
+        floor = bench.load(bench.echo(), "/", json.dumps(record["verbal"]), 1).seconds
+        result = {
+            name: json.loads(ours.request("/v1/scores", record[name], scorer)[1]) for name in record
+        }
+        both = {name: {"record": record[name], "result": result[name]} for name in record}
+        page = {name: result[name]["links"]["page"].removeprefix(ours.url) for name in record}
+        jobs = [
+            ("POST /v1/scores", record, scorer, [JSON]),
+            ("POST /v1/conversion-tables", record, scorer, [JSON, CSV, PDF]),
+            ("POST /v1/reports", record, scorer, [PDF]),
+            ("POST /v1/links", both, scorer, [JSON]),
+            ("POST /v1/replays", record, auditor, [JSON, HTML, PDF]),
+            ("POST /v1/audits", both, auditor, [JSON, PDF, XLSX]),
+            ("GET /r/…", page, {}, [HTML]),
+            ("GET /r/…/report.pdf", {name: f"{page[name]}/report.pdf" for name in page}, {}, [PDF]),
+            (
+                "GET /verify",
+                {name: f"/verify?receipt={result[name]['receipt']}" for name in page},
+                {},
+                [HTML],
+            ),
+        ]
+        for route, inputs, headers, media_types in jobs:
+            method, path = route.split()
+            for media_type in media_types:
+                bench.headers = headers | {"Accept": media_type}
+                requests = (
+                    (path, json.dumps(one)) if method == "POST" else (one, "")
+                    for one in inputs.values()
+                )
+                test, examination = (
+                    bench.load(ours, *request, 1, 2).seconds for request in requests
+                )
+                about = (
+                    f"{test / floor:.0f} times an echo; an examination takes {shown(examination)}"
+                )
+                row(f"`{route}` as {FORMS[media_type]}", about, test)
 
 
 def large(folder: Path, seed: int) -> None:
