@@ -256,7 +256,7 @@ def _bound(table: Table, cell: str, unbounded: float) -> tuple[float, float]:
 
 
 def _problem_of_share(constraint: Constraint, least: int, most: int) -> str | None:
-    if constraint.counts != ITEMS:
+    if constraint.counts in (STIMULI, PER_STIMULUS):
         return f"A share is of the test's items, and this row counts {constraint.counts}. Enter a count."
     for length in range(least, most + 1):
         low, high = constraint.bounds_at(length)

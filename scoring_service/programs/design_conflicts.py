@@ -1,6 +1,9 @@
 """Keys of [cat] that are each valid, but cannot hold together or with the program's files."""
 
+from collections.abc import Iterator
 from pathlib import Path
+
+import numpy as np
 
 from scoring_service.errors import Fault, quoted
 from scoring_service.programs.blueprint import Blueprint
@@ -12,6 +15,7 @@ from scoring_service.programs.rules import (
     MAP,
     MLE,
     POSTERIOR_WEIGHTED,
+    WEIGHTED_DEVIATIONS,
     WLE,
     CatRules,
     ProgramRules,
@@ -30,7 +34,24 @@ def design_conflicts(
     found = [*_stopping(rules, cat), *_selection(folder, cat, blueprint)]
     if cat.pretest_items and pool:
         found += _pretest(rules, cat.pretest_items, pool)
-    return [Fault(key_place(folder / "program.toml", key), text) for key, text in found]
+    faults = [Fault(key_place(folder / "program.toml", key), text) for key, text in found]
+    is_variable = rules.length and rules.length[0] < rules.length[1]
+    if blueprint and is_variable and cat.selection == WEIGHTED_DEVIATIONS:
+        faults += _shares_of_one_block(blueprint)
+    return faults
+
+
+def _shares_of_one_block(blueprint: Blueprint) -> Iterator[Fault]:
+    """A block is left for good, so its count cannot follow a length that is still to be decided."""
+    blocks = blueprint.blocks
+    for constraint in (one for one in blueprint.constraints if one.low_share > 0):
+        (block, *others) = np.unique(blocks.of_item[constraint.members])
+        if not others and block < len(blocks.names) and (blocks.of_item != block).any():
+            problem = (
+                f"All its items are in the block {quoted(blocks.names[block])}, whose share cannot be "
+                "kept while the test's length is open."
+            )
+            yield Fault(constraint.place, f"{problem} Give counts, or a fixed length.")
 
 
 def _stopping(rules: ProgramRules, cat: CatRules) -> Found:

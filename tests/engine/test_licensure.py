@@ -103,15 +103,25 @@ def test_room_is_kept_for_mins_that_all_rise_at_one_length(tmp_path):
         assert shares_hold([pool[at]["area"] for at in row], bounds, range(15, 41))
 
 
-def test_a_test_with_stimuli_stops_early_only_where_its_shares_hold(tmp_path):
-    pool = pool_of(160, area=lambda n: n // 4 % 2, stimulus=lambda n: f"S{n // 4}" * (n < 80))
-    bounds = {0: (45, 55)}
-    rows = rows_of("area", bounds) + "size,items_per_stimulus,,3,4,\n"
-    tests = simulated(adaptive(tmp_path, pool, [10, 60], "stop_at_se = 0.3", rows), 200)
+def test_shares_hold_at_every_length_where_each_stimulus_is_of_one_area(tmp_path):
+    pool = pool_of(400, area=lambda n: n // 5 % 4, stimulus=lambda n: f"S{n // 5}" * (n < 240))
+    bounds = {0: (30, 40), 1: (20, 30), 2: (20, 30), 3: (10, 20)}
+    rows = rows_of("area", bounds) + "size,items_per_stimulus,,3,5,\n"
 
-    early = [[pool[at]["area"] for at in row if at >= 0] for row in tests.items if row[-1] < 0]
+    tests = simulated(adaptive(tmp_path, pool, [40, 70], constraints=rows), 100)
 
-    assert len(early) > 100 and all(shares_hold(areas, bounds, [len(areas)]) for areas in early)
+    assert np.mean(tests.items < 240) > 0.3
+    for row in tests.items:
+        assert shares_hold([pool[at]["area"] for at in row], bounds, range(40, 71))
+
+
+def test_no_stopping_rule_ends_a_test_while_a_share_is_out(tmp_path):
+    pool = pool_of(40, area=lambda n: int(n < 4))
+    program = adaptive(tmp_path, pool, [10, 30], "stop_at_se = 5", "one,items,area=1,15%,35%,\n")
+
+    answers = [ask(program, pool[:length], [1] * length) for length in (11, 12, 26, 27)]
+
+    assert [answer.done for answer in answers] == [False, True, True, False]
 
 
 def test_another_engines_test_is_held_to_the_shares_of_its_own_length(tmp_path):
@@ -160,12 +170,15 @@ def test_a_share_reads_as_people_write_it_and_is_a_count_at_a_fixed_length(tmp_p
         ("x,items,area=0,3,25%,", "", "at least 3 and at most 2"),
         ("x,items,area=0,0.15,,", "", "or a share such as 15%"),
         ("x,items,area=0,,120%,", "", "column max: '120%' is not a share"),
+        ("x,items,block=B,10%,,", "", "All its items are in the block 'B'"),
         ("x,stimuli,,10%,,", "", "this row counts stimuli"),
         ("x,items,area=0,10%,,", 'selection = "max_information"', "would not keep the share"),
     ],
 )
 def test_a_share_that_cannot_work_is_refused(tmp_path, row, cat, said):
-    pool = pool_of(30, area=lambda n: n % 3, stimulus=lambda n: f"S{n // 5}")
+    pool = pool_of(
+        30, area=lambda n: n % 3, stimulus=lambda n: f"S{n // 5}", block=lambda n: "B" * (n < 10)
+    )
 
     with pytest.raises(ProgramError, match=said):
         adaptive(tmp_path, pool, [10, 20], cat, row)

@@ -51,7 +51,7 @@ def test_irtqs_panel_is_reproduced(cli, tmp_path):
                 float(row["theta"]), abs=1e-4
             )
             n_compared += 1
-    assert len(tables) == 11 and n_compared > 180
+    assert len(tables) == 11 and n_compared == 198
     found = {
         (float(row["theta"]), row["path"].replace(";", "-")): float(row["probability"])
         for row in read_csv(tmp_path / "study/path-probabilities.csv")

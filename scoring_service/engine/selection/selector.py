@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from scoring_service.arrays import Bools, Floats, Ints, frozen
 from scoring_service.engine.lists import Indices
-from scoring_service.engine.selection import blocks, stimuli, weighted_deviations
+from scoring_service.engine.selection import blocks, shares, stimuli, weighted_deviations
 from scoring_service.engine.selection.information import Information, information_of
 from scoring_service.engine.selection.overlap import Availability
 from scoring_service.engine.selection.penalties import Penalties, penalties_of
@@ -109,6 +109,16 @@ def find_costs(
             costs.outlooks,
             costs.by_stimulus,
         )
+        if selector.deviations.last_end > content.least:  # Some bound depends on the length.
+            shares.add_costs_of_shares(
+                selector.deviations,
+                penalties,
+                selector.look_ahead.supply,
+                content.stimuli,
+                content.least,
+                tally,
+                costs.by_stimulus,
+            )
         _add_group_costs(costs.by_stimulus, content.stimuli.of_item, costs.by_item)
     if len(costs.by_block) > 1:
         blocks.find_block_costs(selector.sole_blocks, content, penalties, tally, costs.by_block)
