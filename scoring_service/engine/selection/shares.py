@@ -7,10 +7,10 @@ the test to several. So a stimulus pays for each count by which its fewest items
 from scoring_service.arrays import Floats, Ints
 from scoring_service.engine.lists import listed
 from scoring_service.engine.selection.penalties import Penalties, in_whole_units
-from scoring_service.engine.selection.weighted_deviations import WHOLE_TEST, Deviations
+from scoring_service.engine.selection.weighted_deviations import WHOLE_TEST, Deviations, Horizon
 from scoring_service.engine.specification import Groups
 from scoring_service.engine.tally import Tally
-from scoring_service.kernels import kernel
+from scoring_service.kernels import inline_kernel, kernel
 from scoring_service.programs.shares import NO_SHARE, max_at, min_at
 
 
@@ -39,13 +39,32 @@ def add_costs_of_shares(
                 )
                 cost += max(excess, 0.0) * goal.weight
         for index, family in enumerate(deviations.families):
-            if family.holder != WHOLE_TEST:
-                continue
-            n_lacking = float(length - end)
-            for constraint in listed(deviations.constraints_of, index).entries:
-                goal = deviations.goals[constraint]
-                count = tally.counts[constraint] + min(supply[constraint, stimulus], n_items)
-                if goal.low_share != NO_SHARE:
-                    n_lacking += max(min_at(goal.low, goal.low_share, end) - count, 0.0)
-            cost += max(n_lacking, 0.0) * family.weight
+            if family.holder == WHOLE_TEST:
+                own, after = supply[:, stimulus], Horizon(length, end)
+                n_lacking = _n_lacking(deviations, index, tally.counts, own, n_items, after)
+                cost += n_lacking * family.weight
         by_stimulus[stimulus] += in_whole_units(penalties, cost * penalties.certain_deviation)
+
+
+@inline_kernel
+def _n_lacking(
+    deviations: Deviations, family: int, counts: Ints, supply: Ints, n_items: int, after: Horizon
+) -> float:
+    """The most by which a family's shares need more items than are left, at any end of the test.
+
+    `supply` is the stimulus's, by constraint, and `after` is the horizon after its `n_items`.
+    """
+    constraints, greatest = listed(deviations.constraints_of, family).entries, 0.0
+    for end in range(after.end, deviations.last_end + 1):
+        n_lacking = float(after.length - end)
+        for constraint in constraints:
+            goal, count = (
+                deviations.goals[constraint],
+                counts[constraint] + min(supply[constraint], n_items),
+            )
+            if goal.low_share != NO_SHARE:
+                n_lacking += max(min_at(goal.low, goal.low_share, end) - count, 0.0)
+        greatest = max(greatest, n_lacking)
+        if n_lacking <= -len(constraints):  # Only rounding, of 1 each, lets needs outgrow the room.
+            break
+    return greatest
