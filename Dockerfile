@@ -16,6 +16,6 @@ ENV SCORING_CACHE=/opt/service/compiled
 RUN python -c "import scoring_service as s, scoring_service.scoring; s.scoring.prepare(s.load_program(s.demo_tables() / 'demo'))"
 USER 10001:10001
 EXPOSE 8000
-HEALTHCHECK --start-period=90s CMD ["python", "-c", "import http.client as h, os; c = h.HTTPConnection('127.0.0.1', int(os.environ['SCORING_BIND'].rpartition(':')[2]), timeout=5); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"]
+HEALTHCHECK --start-period=180s CMD ["python", "-c", "import http.client as h, os; c = h.HTTPConnection('127.0.0.1', int(os.environ['SCORING_BIND'].rpartition(':')[2]), timeout=5); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"]
 ENTRYPOINT ["scoring-service"]
 CMD ["serve"]

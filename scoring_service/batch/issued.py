@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from scoring_service.audit.auditor import Auditor, Case
+from scoring_service.audit.verdicts import Finding
 from scoring_service.batch.checking import Failure, failure
 from scoring_service.batch.pairing import Pair
 from scoring_service.batch.report_folders import Printed, printed
@@ -13,10 +14,10 @@ from scoring_service.issuing import Issuer
 from scoring_service.scoring import AnyResult
 from scoring_service.scoring.ranks import keep_ranks
 from scoring_service.trust import receipts
-from scoring_service.trust.receipts import PublicKeys
 from scoring_service.trust.withdrawals import STANDS, Listing, Withdrawals
 
 T = TypeVar("T")
+_NONE_LISTED = Withdrawals()
 
 
 def require_as_issued(case: Case) -> None:
@@ -67,10 +68,10 @@ def reissued(case: Case, issuer: Issuer, may_change: bool) -> tuple[AnyResult, L
     """
     assert case.outcome
     audit, result, earlier = case.audit, case.outcome.result, case.claimed.get("receipt")
-    keys = PublicKeys.of(issuer.keyring.public_keys())
-    is_revoked = keys.verification(str(earlier), issuer.withdrawals).verdict == "revoked_key"
     for finding in audit.findings:
-        is_excused = is_revoked and finding.field == "/receipt" and finding.check == "signature"
+        is_excused = finding == Finding(
+            "signature", "/receipt", receipts.EXPLANATIONS["revoked_key"]
+        )
         if finding.check in ("signature", "program_version") and not is_excused:
             raise RecordError(Fault("", f"The result differs in {finding.check}. {finding}"))
     if (standing := receipts.standing(str(earlier), issuer.withdrawals)) != STANDS:
@@ -78,7 +79,7 @@ def reissued(case: Case, issuer: Issuer, may_change: bool) -> tuple[AnyResult, L
     if not may_change:
         _require_same_scores(case.claimed, result.as_dict())
     keep_ranks(result, case.claimed)
-    replace(issuer, withdrawals=Withdrawals()).issue(case.outcome)
+    replace(issuer, withdrawals=_NONE_LISTED).issue(case.outcome)
     return result, naming(str(result.receipt), issuer.withdrawals)
 
 

@@ -73,4 +73,4 @@ def _say_once_that_it_compiles() -> None:
         if folder
         else "So will every run, until SCORING_CACHE names a folder that only you can write to."
     )
-    print(f"This run is compiling the scoring code, for up to a minute. {outlook}", file=sys.stderr)
+    print(f"This run is compiling the scoring code, for a minute or so. {outlook}", file=sys.stderr)

@@ -15,8 +15,9 @@ SMALLEST_SQUARE = 1.5  # points: two pixels at 96 to the inch, which a camera st
 def draw_header(sheet: Sheet, report: Report, kind: str) -> None:
     top, width = sheet.y, sheet.width
     if report.can_be_verified:
+        # Its bits are as good as random, so one mask serves as well as the best of the eight.
         code = zxingcpp.create_barcode(
-            report.verify_code, zxingcpp.BarcodeFormat.QRCode, ec_level="L"
+            report.verify_code, zxingcpp.BarcodeFormat.QRCode, ec_level="L", data_mask=0
         )
         is_dark = np.asarray(zxingcpp.write_barcode_to_image(code, add_quiet_zones=False)) == 0
         code_size = max(CODE_SIZE, SMALLEST_SQUARE * len(is_dark))
