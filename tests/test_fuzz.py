@@ -11,6 +11,7 @@ import math
 import os
 import random
 import re
+import shutil
 import zipfile
 from contextlib import suppress
 from fractions import Fraction
@@ -19,10 +20,17 @@ import orjson
 import pytest
 
 from scoring_service import InputError, demo_tables, load_program, score
+from scoring_service.audit.auditor import Auditor
+from scoring_service.batch.adaptive import Simulating
+from scoring_service.batch.jobs import ScoringIntoLines
+from scoring_service.batch.score_tables import ScoringIntoTables
+from scoring_service.cat.examinations import next_item_of
+from scoring_service.cat.feasibility import impossibilities
 from scoring_service.formats.parameters import import_parameters
 from scoring_service.formats.parameters.imported import Choices, as_csv
 from scoring_service.formats.records.entries import Reading
-from scoring_service.formats.records.files import read_entries
+from scoring_service.formats.records.files import entries_of, read_chunks, read_entries
+from scoring_service.issuing import Issuer, report_of
 from scoring_service.item_models import read_model
 from scoring_service.item_models.expressions import compile_expression
 from scoring_service.item_models.templates import compile_template
@@ -30,12 +38,15 @@ from scoring_service.item_models.values import ModelError, as_json
 from scoring_service.programs import Catalog
 from scoring_service.programs.conditions import items_where
 from scoring_service.records import check_record
+from scoring_service.reports.pdf import report_pdf
+from scoring_service.scoring import score_records
 from scoring_service.trust import bearer, links, receipts
 from scoring_service.trust.encoding import to_bytes, to_text
 from scoring_service.trust.keyring import Keyring
 from scoring_service.trust.withdrawals import Withdrawals, read_lists
 from tests.support import importing
 from tests.support import saved_files as files
+from tests.support.examinations import sitting, write_examination
 from tests.support.programs import EXAMPLE_REFERENCE, make_program, record_of
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "60"))
@@ -271,6 +282,87 @@ def test_program_folders(fuzz, tmp_path, name):
         return [dataclasses.asdict(score(program, record)) for record in records]
 
     fuzz(read, [FOLDER[name]], InputError)
+
+
+def whole_life(catalog, program_id):
+    """A simulated test, given, scored, signed, reported and audited."""
+    catalog.check(impossibilities)
+    issuer = Issuer(keyring := Keyring.new(), "https://scores.example.org")
+    data = orjson.loads(Simulating(catalog[program_id], 1)([0])[0])
+    next_item_of(check_record(data, catalog, finished=False))
+    (outcome,) = score_records([check_record(data, catalog)], tables=True)
+    report_pdf(report_of(outcome, issuer))
+    auditor = Auditor(catalog, receipts.PublicKeys.of(keyring.public_keys()), Withdrawals(), issuer)
+    (case,) = auditor.decide([auditor.open_case(data, outcome.result.as_dict())], trace=True)
+    assert case.audit.verdict == "ok", case.audit.findings
+    return dataclasses.asdict(outcome.result)
+
+
+EXAMINATION = {
+    "program.toml": """title = "Sample"
+sections = [{program = "words", least = 300, weight = 1.5, if_missing = "lowest"},
+  {name = "essay", lowest = 0, highest = 6, round_to = 0.5, se = 0.4, weight = 10}]
+total.combine = "sum"
+scale = {round_to = 0.5, lowest = 10}
+levels = [{name = "Fail"}, {name = "Pass", from = 40}]
+""",
+    "scale.csv": "raw,scaled\n0,0\n700,45.5\n2000,100\n",
+    "norms.csv": "section,group,scaled,percentile\n,All,10,5\n,All,40,57.5\nessay,All,0,<1\n",
+}
+
+
+@pytest.mark.parametrize("name", EXAMINATION)
+def test_an_examination_s_folder(fuzz, tmp_path, name):
+    folder = write_examination(tmp_path)
+    for other, text in EXAMINATION.items():
+        (folder / other).write_text(text)
+
+    def read(data):
+        (folder / name).write_bytes(data)
+        return whole_life(Catalog(folder), "entry")
+
+    fuzz(read, [EXAMINATION[name]], InputError, rounds=ROUNDS // 3)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("licensure/program.toml", "licensure/constraints.csv", "shadow/constraints.csv"),
+        *("multistage/program.toml", "multistage/modules.csv", "multistage/routes.csv"),
+    ],
+)
+def test_the_files_of_each_design(fuzz, tmp_path, name):
+    design = name.partition("/")[0]
+    shutil.copytree(demo_tables() / design, tmp_path / design)
+
+    def read(data):
+        (tmp_path / name).write_bytes(data)
+        return whole_life(Catalog(tmp_path), design)
+
+    fuzz(read, [(tmp_path / name).read_text()], InputError, rounds=ROUNDS // 10)
+
+
+SITTINGS = [
+    "id,section,item,score,seconds,seed,date\n"
+    + "".join(f"t,words,W{n},{n % 2},{n + 4},7,2026-11-03\n" for n in range(6))
+    + "t,essay,,4.5,,,2026-11-04\nu,essay,,2,,,\n",
+    "id,W0,W1,W2,W3,W4,W5,rt_W0,sums_answers,words_ended,words_exclude,essay,site\n"
+    "t,1,0,A,omitted,1,1,12.5,ABCDAB,time,W1,4.5,x\nu,,,,,,,,101010,,,,y\n",
+    "id,section,answers,score\nt,words,ABCDAB,\nt,sums,101010,\nt,essay,,4\n",
+    json.dumps(sitting(seed=5, meta={"a": 1})),
+]
+
+
+def test_files_of_examinations_give_the_same_in_columns_and_one_by_one(fuzz, tmp_path):
+    reading = Reading(Catalog(write_examination(tmp_path)), "entry", may_use_disk=False)
+    into_lines = ScoringIntoLines(reading, Withdrawals(), None)
+
+    def read(data):
+        for chunk in read_chunks(io.BytesIO(data), "file", reading):
+            assert into_lines(chunk) == into_lines(list(entries_of([chunk])))
+            assert len(ScoringIntoTables(reading, Withdrawals(), None)(chunk).output) == len(chunk)
+
+    fuzz(read, SITTINGS, InputError)
 
 
 def test_conditions(fuzz, demo):

@@ -42,9 +42,10 @@ def read_scale_table(path: Path, max_score: int | None, by_formula: bool) -> tup
             message = f"{next_scaled:g} is below the {scaled:g} of raw score {raw:g}."
             faults.append(Fault(table.place(row, "scaled"), f"{message} Scores must not fall."))
     faults += [
-        Fault(table.place(row, "scaled"), f"{scaled:g} is too large. Keep within {LARGEST:g}.")
-        for _, scaled, row in points
-        if abs(scaled) > LARGEST
+        Fault(table.place(row, column), f"{value:g} is too large. Keep within {LARGEST:g}.")
+        for raw, scaled, row in points
+        for column, value in [("raw", raw), ("scaled", scaled)]
+        if abs(value) > LARGEST
     ]
     ends = (points[0][0], points[-1][0]) if points else None
     if ends and by_formula:  # Formula scores go below zero, and their table may too.

@@ -10,13 +10,13 @@ import pyarrow.parquet
 
 from scoring_service.errors import Fault, InputError
 from scoring_service.tabular.blocks import FEWEST_ROWS, Block, Column, tidy_block
-from scoring_service.tabular.parquet_pages import pages_of
+from scoring_service.tabular.parquet_pages import row_groups
 from scoring_service.tabular.sheets import as_text
 
 LARGEST_ROW_GROUP = 1_000_000_000  # bytes, unpacked. No more is ever held at once.
 MOST_IN_LISTS = 20_000_000  # values in a row group, since one row may hold them all
 CELLS_AT_ONCE = 2_000_000
-_DAMAGE = (arrow.ArrowException, OSError, ValueError, OverflowError, AttributeError)
+_DAMAGE = (arrow.ArrowException, OSError, ValueError, OverflowError)
 
 
 class Parquet:
@@ -42,16 +42,15 @@ class Parquet:
     def _check_pages(self, stream: BinaryIO, footer: Any) -> dict[str, int]:
         """For each column whose values must be read in full, the most bytes that a row can have."""
         in_full: dict[str, int] = {}
-        for group in map(footer.row_group, range(footer.num_row_groups)):
+        for group in row_groups(stream):
             size = n_in_lists = 0
-            for at in range(footer.num_columns):
-                kind, column = footer.schema.column(at), group.column(at)
-                pages = list(pages_of(stream, column))
+            for at, pages in zip(range(footer.num_columns), group, strict=True):
+                kind = footer.schema.column(at)
                 n_in_row = sum(page.n_values for page in pages) if kind.max_repetition_level else 1
                 size, n_in_lists = size + sum(page.size for page in pages), n_in_lists + n_in_row
                 widest = kind.length if kind.physical_type == "FIXED_LEN_BYTE_ARRAY" else 0
-                if any(encoding.endswith("_BYTE_ARRAY") for encoding in column.encodings):
-                    widest = max([0, *(page.size for page in pages)])
+                if any(page.is_delta_text for page in pages):
+                    widest = max(page.size for page in pages)
                 if widest:
                     in_full[kind.path] = max(widest * n_in_row, in_full.get(kind.path, 0))
             if max(size, sum(in_full.values())) > LARGEST_ROW_GROUP or n_in_lists > MOST_IN_LISTS:

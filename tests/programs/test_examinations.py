@@ -67,6 +67,10 @@ def test_a_table_must_cover_every_sum_and_a_pool_is_not_ignored(tmp_path):
     with pytest.raises(ProgramError, match="sum runs from 600 to 2400"):
         load_program(folder)
 
+    (folder / "scale.csv").write_text("raw,scaled\n600,0\n1e308,2000\n")
+    with pytest.raises(ProgramError, match=r"row 3, column raw: 1e\+308 is too large"):
+        load_program(folder)
+
     shutil.copy(tmp_path / "words/pool.csv", folder)
     with pytest.raises(ProgramError, match=r"pool\.csv: Is not read in an examination"):
         load_program(folder)

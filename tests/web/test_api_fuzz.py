@@ -6,6 +6,7 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+from tests.support.examinations import write_examination
 from tests.support.serving import bearer, serving
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
@@ -16,6 +17,7 @@ def test_no_generated_request_breaks_the_service_or_its_description(tmp_path, ta
     hooks.write_text(
         "import schemathesis\nschemathesis.serializer.alias('application/x-ndjson', 'text/plain')"
     )
+    write_examination(tables)
     with serving(tmp_path, "--tables", tables, "--keys", keys) as server:
         for role, paths in [("scorer", "^(?!/v1/(audits|replays))"), ("auditor", "audits|replays")]:
             done = subprocess.run(

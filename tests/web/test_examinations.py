@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 
+import jsonschema_rs
 import numpy as np
 import pytest
 
@@ -494,3 +495,23 @@ def test_its_page_passes_axe_and_fits_a_phone(translated, tables, keys, tmp_path
 
             assert page.locator(".glance tbody tr").count() == 3 and axe_violations(page) == {}
             assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+
+def test_every_answer_about_an_examination_is_as_the_api_describes_it(client):
+    api = client.get("/openapi.json").json
+    result = client.score(record := sitting(seed=5, sums=None))
+
+    for path, body, role in [
+        *((path, record, "scorer") for path in ("scores", "conversion-tables", "next-item")),
+        ("links", {"record": record, "result": result}, "scorer"),
+        ("audits", {"record": record, "result": result}, "auditor"),
+        ("replays", record, "auditor"),
+    ]:
+        operation = api["paths"][f"/v1/{path}"]["post"]
+        answer = client.post(f"/v1/{path}", body, role, "application/json").json
+        for message, described in [
+            (body, operation["requestBody"]),
+            (answer, operation["responses"]["200"]),
+        ]:
+            schema = described["content"]["application/json"]["schema"]
+            jsonschema_rs.validate(schema | {"components": api["components"]}, message)
