@@ -103,8 +103,9 @@ def test_the_shadow_demo_replays_and_its_conflict_is_named(tmp_path):
     assert conflict.strip() in printed and len(json_lines(tmp_path / "replays.jsonl")) == 10
 
 
-def test_the_multistage_demo_gives_every_table_that_its_page_describes(tmp_path):
-    run_shell(serverless("multistage.md"), tmp_path)
+def test_the_multistage_demo_gives_every_table_that_its_page_describes(cli, tmp_path):
+    for command in serverless("multistage.md").splitlines():
+        cli(*command.split()[1:])
 
     for name in ("paths.csv", "routing.csv"):
         header, *_ = csv.reader((tmp_path / name).read_text().splitlines())

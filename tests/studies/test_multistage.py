@@ -38,8 +38,7 @@ def test_irtqs_panel_is_reproduced(cli, tmp_path):
         shutil.copy(data / name, folder)
 
     tables = path_tables(cli, folder) | path_tables(cli, folder, "--routing")
-    options = "--tables", folder, "--program", "panel", "--simulees", 30
-    cli("study", "scoring", *options, "-o", tmp_path / "study")
+    exact_results(load_program(folder), tmp_path / "study")
 
     chance_of = {item["item"]: float(item["c"]) for item in items}
     modules, n_compared = read_csv(data / "modules.csv"), 0
