@@ -176,8 +176,9 @@ class RecordSchema(QuickSchema):
     seed = Seed(metadata={"description": "Decides every random draw of the adaptive engine."})
     digest = fields.String(
         allow_none=True,
-        validate=validate.Regexp(
-            r"sha256:[0-9a-f]{64}\Z", error="Is not a digest. Copy the whole of one from next-item."
+        validate=validate.Regexp(  # The API's description has this pattern, in JavaScript's dialect.
+            r"^sha256:[0-9a-f]{64}(?![\s\S])",
+            error="Is not a digest. Copy the whole of one from next-item.",
         ),
         metadata={"description": "The version of the program that the test began under."},
     )
