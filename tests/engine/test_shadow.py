@@ -249,6 +249,19 @@ def test_a_test_that_may_stop_early_can_still_reach_its_greatest_length(tmp_path
         assert sorted(ids_in(record)) == ["I1", "I2", "I3", "I4", "I5", "I6"]
 
 
+def test_a_test_of_whole_stimuli_stops_at_the_first_length_that_they_can_make(
+    tmp_path, monkeypatch
+):
+    """No search is needed to see that stimuli of 4 items make neither 21, 22 nor 23."""
+    monkeypatch.delattr(solver.Solver, "_with_cutting_planes")
+    pool = pool_of(120, stimulus=lambda n: f"S{n // 4}")
+    cat, rules = SHADOW + "stop_at_se = 5", "size,items_per_stimulus,,4,4,"
+
+    (record,) = simulated_records(adaptive(tmp_path, pool, [21, 32], cat, rules), 1)
+
+    assert len(record["responses"]) == 24
+
+
 def test_a_test_ends_where_no_longer_one_would_meet_the_blueprint(tmp_path):
     pool = pool_of(8, kind=lambda n: int(n < 5))
     program = adaptive(tmp_path, pool, [2, 4], SHADOW, "few,items,kind=1,,2,")

@@ -33,7 +33,9 @@ LENGTH_ROW, MISSES_ROW = 0, -1
 
 
 class Model:
-    """Its columns are the pool's items, then its stimuli, and then those that rules add."""
+    """Its columns are the pool's items, then its stimuli, those that rules add, and last the
+    number of stimuli in the test.
+    """
 
     def __init__(
         self, spec: Specification, constraints: Sequence[Constraint], overlap: Sequence[list[int]]
@@ -53,6 +55,9 @@ class Model:
                 self._add_all_or_none(constraint)
             elif constraint.counts != PER_STIMULUS:
                 self._add_count(constraint)
+        self._stimulus_count = self._new_column()
+        stimuli = spec.n_items + np.arange(spec.n_stimuli)
+        self._add_row(stimuli, 0, 0, {self._stimulus_count: -1})
         self.miss_costs = np.array(self._miss_costs, float)
         missed = np.flatnonzero(self.miss_costs)
         self._rows.append(Row(missed, self.miss_costs[missed], 0, 0))
@@ -62,14 +67,18 @@ class Model:
         self._high = np.array([row.high for row in self._rows], float)
 
     def new_solver(self) -> Solver:
-        """It branches on stimuli before items, since a stimulus settles several items at once."""
-        is_group = (np.arange(self.n_columns) >= self._spec.n_items) & (self.miss_costs == 0)
-        return Solver(self._rows, is_group.astype(float))
+        """It branches on the number of stimuli, then on stimuli, and last on items.
+
+        That soon shows, say, that stimuli of 4 items cannot add up to 30, whichever they are.
+        """
+        order = 1.0 * ((np.arange(self.n_columns) >= self._spec.n_items) & (self.miss_costs == 0))
+        order[self._stimulus_count] = 2
+        return Solver(self._rows, order)
 
     def bounds(self, given: Ints, is_open: Bools, length: int) -> Bounds:
         """For a test of this length that has the given items, and otherwise only open ones."""
         lower, upper = np.zeros(self.n_columns), (self.miss_costs == 0).astype(float)
-        upper[: len(is_open)] = is_open
+        upper[: len(is_open)], upper[self._stimulus_count] = is_open, self._spec.n_stimuli
         lower[given] = upper[given] = 1
         low, high = self._low.copy(), self._high.copy()
         low[LENGTH_ROW] = high[LENGTH_ROW] = length
@@ -115,8 +124,7 @@ class Model:
                 self._add_row(items, -most, 0, {z: -most})
 
     def _add_all_or_none(self, constraint: Constraint) -> None:
-        members, z = self._spec.members_in_use(constraint), len(self._miss_costs)
-        self._miss_costs.append(0)
+        members, z = self._spec.members_in_use(constraint), self._new_column()
         self._add_only_with(members, z)
         self._add_row(members, 0, 0, {z: -len(members), self._new_miss_column(constraint): 1})
 
@@ -125,7 +133,10 @@ class Model:
             self._add_row(np.array([member]), -1, 0, {z: -1})
 
     def _new_miss_column(self, constraint: Constraint) -> int:
-        self._miss_costs.append(round(constraint.weight / LIGHTEST))
+        return self._new_column(round(constraint.weight / LIGHTEST))
+
+    def _new_column(self, miss_cost: int = 0) -> int:
+        self._miss_costs.append(miss_cost)
         return len(self._miss_costs) - 1
 
     def _add_row(
