@@ -41,8 +41,14 @@ def read_chunks(
     stream: BinaryIO, name: str, reading: Reading
 ) -> Iterator["list[Entry] | EntryBlock"]:
     """The records in a seekable stream, many at a time. Those of a table come in columns."""
+    return refusing_repeats(_chunks(stream, name, reading), reading)
+
+
+def refusing_repeats(
+    chunks: Iterable["list[Entry] | EntryBlock"], reading: Reading
+) -> Iterator["list[Entry] | EntryBlock"]:
     seen = SeenTests()
-    for chunk in _chunks(stream, name, reading):
+    for chunk in chunks:
         if not isinstance(chunk, list):
             ids = chunk.fields["id"]
             repeated = seen.are_repeats(chunk.fingerprints(reading.only)) & ~ids.is_empty()
@@ -81,11 +87,11 @@ def _chunks(stream: BinaryIO, name: str, reading: Reading) -> Iterator["list[Ent
 
 def _table_blocks(table: Table, reading: Reading) -> Iterator["EntryBlock"]:
     # These load Arrow, which one record in JSON should not wait for.
-    from scoring_service.formats.records import examinations
+    from scoring_service.formats.records import examinations, section_columns
 
     if examinations.holds_examinations(table, reading):
         return examinations.Examinations(table, reading).read()
-    return examinations.layout_for(table.columns)(table, reading).read()
+    return section_columns.layout_for(table.columns)(table, reading).read()
 
 
 def chunked(things: Iterable[T], size: int) -> Iterator[list[T]]:
