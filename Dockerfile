@@ -5,6 +5,7 @@ RUN python -m venv /opt/service && /opt/service/bin/pip install --no-cache-dir -
 COPY pyproject.toml README.md LICENSE ./
 COPY scoring_service scoring_service
 COPY tables tables
+COPY examples examples
 RUN /opt/service/bin/pip install --no-cache-dir --no-deps .
 
 FROM python:3.12-slim

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
         score_arrays,
     )
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 __all__ = [
     "Analysis",
     "ConversionTable",

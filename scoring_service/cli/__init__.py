@@ -14,6 +14,7 @@ from scoring_service.cli import (
     analysis,
     audit,
     equating,
+    examples,
     importing,
     items,
     keys,
@@ -74,6 +75,7 @@ for command in [
     analysis.analyze,
     studies.study,
     keys.keys,
+    examples.examples,
     tables.tables,
 ]:
     commands.add_command(command)

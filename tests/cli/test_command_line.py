@@ -113,3 +113,16 @@ def test_keys_init_never_overwrites_and_token_prints_only_the_token(cli, keys):
     assert done.output.count(".") == 2 and len(done.output.split()) == 1
     keys.write_bytes(before[:-40])
     assert "not a whole keyring" in cli("keys", "public", "--keys", keys, status=2).stderr
+
+
+def test_the_manual_s_files_are_copied_once_and_count_as_the_demos(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    cli("examples")
+
+    assert (tmp_path / "examples/algebra/synthetic-prm.txt").is_file()
+    assert (
+        parse_lines(cli("score", "tables/demo/examples/record.json").stdout)[0]["number_correct"]
+        == 20
+    )
+    assert "Is here already" in cli("examples", status=2).stderr
