@@ -22,14 +22,16 @@ import pytest
 from scoring_service import InputError, demo_tables, load_program, score
 from scoring_service.audit.auditor import Auditor
 from scoring_service.batch.adaptive import Simulating
+from scoring_service.batch.cohorts import plain_cohorts
 from scoring_service.batch.jobs import ScoringIntoLines
 from scoring_service.batch.score_tables import ScoringIntoTables
 from scoring_service.cat.examinations import next_item_of
 from scoring_service.cat.feasibility import impossibilities
 from scoring_service.formats.parameters import import_parameters
 from scoring_service.formats.parameters.imported import Choices, as_csv
-from scoring_service.formats.records.entries import Reading
+from scoring_service.formats.records.entries import Entry, Reading
 from scoring_service.formats.records.files import entries_of, read_chunks, read_entries
+from scoring_service.formats.records.json_blocks import in_columns
 from scoring_service.issuing import Issuer, report_of
 from scoring_service.item_models import read_model
 from scoring_service.item_models.expressions import compile_expression
@@ -47,7 +49,7 @@ from scoring_service.trust.withdrawals import Withdrawals, read_lists
 from tests.support import importing
 from tests.support import saved_files as files
 from tests.support.examinations import sitting, write_examination
-from tests.support.programs import EXAMPLE_REFERENCE, make_program, record_of
+from tests.support.programs import EXAMPLE_REFERENCE, json_lines, make_program, record_of
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "60"))
 SEED = os.environ.get("FUZZ_SEED", "")
@@ -363,6 +365,57 @@ def test_files_of_examinations_give_the_same_in_columns_and_one_by_one(fuzz, tmp
             assert len(ScoringIntoTables(reading, Withdrawals(), None)(chunk).output) == len(chunk)
 
     fuzz(read, SITTINGS, InputError)
+
+
+WHOSE = {"taken_on": "2026-11-03", "candidate": {"id": "7", "name": "Sample"}, "seed": 5}
+TIMED = [{"item": f"I{n}", "answer": "A", "seconds": 1.5} for n in range(5)]
+LINES = [
+    json_lines([record_of(files.POOL, [1, 0, "omitted", 1, 1], **WHOSE, language="es")] * 2),
+    json_lines(
+        [{"id": "t", "responses": TIMED, "meta": {"a": 1.5, "b": "x", "c": 2, "d": True}}] * 2
+    ),
+]
+ODD_IN_JSON = [
+    '"\\udc00"',
+    '" "',
+    '"\\u00a0"',
+    '"\\u001c"',
+    "1.0",
+    "NaN",
+    "-0",
+    '"20261103"',
+    "{}",
+    "[]",
+]
+
+
+def test_json_lines_give_the_same_in_columns_and_one_by_one(fuzz, program):
+    reading = Reading(Catalog(program.folder), "p")
+    into_lines, into_tables = (
+        job(reading, Withdrawals(), None) for job in (ScoringIntoLines, ScoringIntoTables)
+    )
+
+    def lines_of(text):
+        return [Entry("line", line) for line in text.split("\n") if line.strip()]
+
+    def change(rng, text):
+        value = rng.choice(list(re.finditer(r'(?<=: )("[^"]*"|[\d.]+|\{[^{}]*\})', text)))
+        odd = text[: value.start()] + rng.choice(ODD_IN_JSON) + text[value.end() :]
+        twice = (
+            text[: value.end()]
+            + ', "score": 1, "id": "u"'[: rng.choice([12, 23])]
+            + text[value.end() :]
+        )
+        return rng.choice([mutated(rng, text), odd, odd, twice])
+
+    def read(text):
+        if lines := lines_of(text):
+            assert into_lines(in_columns(lines)) == into_lines(lines)
+            tables = (into_tables(chunk).output.to_pylist() for chunk in (in_columns(lines), lines))
+            assert str(sorted(next(tables)[-1].items())) == str(sorted(next(tables)[-1].items()))
+
+    assert not any(plain_cohorts(in_columns(lines_of(text)), reading)[1] for text in LINES)
+    fuzz(read, LINES, change=change)
 
 
 def test_conditions(fuzz, demo):

@@ -16,6 +16,7 @@ from scoring_service.batch.cohorts import (
 )
 from scoring_service.formats.records.entries import Entry, Reading
 from scoring_service.formats.records.entry_blocks import EntryBlock
+from scoring_service.formats.records.files import as_columns
 from scoring_service.records import AnyRecord, Record
 from scoring_service.trust.withdrawals import Withdrawals
 
@@ -35,6 +36,7 @@ def select(
     entries: list[Entry] | EntryBlock, reading: Reading, section: str, withdrawals: Withdrawals
 ) -> Selected:
     """`section` names the one to take from each record of an examination."""
+    entries = as_columns(entries)
     plain, others = plain_cohorts(entries, reading)
     found = dict(zip(others, checked(list(others.values()), reading), strict=True))
     records = {place: one for place, one in found.items() if not isinstance(one, Failure)}

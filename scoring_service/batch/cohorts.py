@@ -286,9 +286,4 @@ def _fields_and_meta(block: EntryBlock, places: Ints) -> tuple[dict[str, Any], d
     for name in TEXT_FIELDS:
         column = block.column(name).take(places)
         fields[name] = column.cells(absent=column.is_empty())
-    meta = {
-        name: column.take(places).cells(absent=~has_it[places])
-        for name, (column, has_it) in block.meta.items()
-        if has_it[places].any()
-    }
-    return fields, meta
+    return fields, block.meta_columns(places)

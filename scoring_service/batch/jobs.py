@@ -10,7 +10,7 @@ import orjson
 from scoring_service.batch.checking import Failure, checked, failure, on_sound
 from scoring_service.errors import RecordError
 from scoring_service.formats.records.entries import Entry, Reading
-from scoring_service.formats.records.files import entries_of
+from scoring_service.formats.records.files import as_columns, entries_of
 from scoring_service.scoring import (
     AnyOutcome,
     score_records,
@@ -75,7 +75,7 @@ class ScoringIntoLines:
 
     def __call__(self, chunk: "list[Entry] | EntryBlock") -> Scored:
         one_by_one = Scoring(self.reading, result_json, self.withdrawals, issuer=self.issuer)
-        if isinstance(chunk, list) or self.issuer:
+        if self.issuer or isinstance(chunk := as_columns(chunk), list):
             made = one_by_one(list(entries_of([chunk])))
         else:
             from scoring_service.batch.cohorts import plain_cohorts  # It loads Arrow.

@@ -17,7 +17,7 @@ from scoring_service.batch.cohorts import (
 from scoring_service.batch.jobs import Scored, Scoring
 from scoring_service.formats.records.entries import Entry, Reading
 from scoring_service.formats.records.entry_blocks import EntryBlock
-from scoring_service.formats.records.files import entries_of
+from scoring_service.formats.records.files import as_columns, entries_of
 from scoring_service.formats.writers import joined, table_of_rows
 from scoring_service.issuing import Issuer
 from scoring_service.programs import AnyProgram, Examination, Program
@@ -39,7 +39,7 @@ class ScoringIntoTables:
         if self.issuer:
             cohorts, failures, additions = self._signed(list(entries_of([chunk])))
         else:
-            cohorts, failures = cohorts_of(chunk, self.reading)
+            cohorts, failures = cohorts_of(as_columns(chunk), self.reading)
             additions = list(map(self._standings, cohorts))
         tables = list(map(_table, cohorts, additions))
         n_incomplete = sum(map(_n_incomplete, cohorts, tables))

@@ -103,11 +103,19 @@ class EntryBlock:
     def metas(self, records: Indices) -> list[dict[str, Any]]:
         """The user's own fields of each of these records."""
         metas: list[dict[str, Any]] = [{} for _ in records]
-        for name, (column, has_it) in self.meta.items():
-            cells = column.take(records).to_list()
-            for at in np.flatnonzero(has_it[records]).tolist():
-                metas[at][name] = cells[at]
+        for name, column in self.meta_columns(records).items():
+            for meta, value in zip(metas, column.to_pylist(), strict=True):
+                if value is not None:
+                    meta[name] = value
         return metas
+
+    def meta_columns(self, records: Indices) -> dict[str, Any]:
+        """The same as Arrow arrays, with null where a record has no such field."""
+        return {
+            name: column.take(records).cells(absent=~has_it[records])
+            for name, (column, has_it) in self.meta.items()
+            if has_it[records].any()
+        }
 
 
 def _timed(responses: list[dict[str, Any]], times: list[float]) -> list[dict[str, Any]]:

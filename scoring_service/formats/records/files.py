@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 ENTRIES_AT_ONCE = 1000
+CHARACTERS_AT_ONCE, SHORTEST_COUNTED = 4_000_000, 1000  # of JSON: in a chunk, and for an entry
+FEWEST_IN_COLUMNS = 300
 LONGEST_DOCUMENT = 100_000_000  # characters of JSON that is not one record to a line
 
 
@@ -35,6 +37,15 @@ def read_entries(stream: BinaryIO, name: str, reading: Reading) -> Iterator[Entr
 def entries_of(chunks: Iterable["list[Entry] | EntryBlock"]) -> Iterator[Entry]:
     for chunk in chunks:
         yield from chunk if isinstance(chunk, list) else chunk.entries()
+
+
+def as_columns(chunk: "list[Entry] | EntryBlock") -> "list[Entry] | EntryBlock":
+    """JSON Lines are put in columns if they can be. For a few, Arrow is not worth loading."""
+    if not isinstance(chunk, list) or len(chunk) < FEWEST_IN_COLUMNS:
+        return chunk
+    from scoring_service.formats.records.json_blocks import in_columns
+
+    return in_columns(chunk)
 
 
 def read_chunks(
@@ -80,7 +91,7 @@ def _chunks(stream: BinaryIO, name: str, reading: Reading) -> Iterator["list[Ent
     else:
         with _as_text(stream, name, reading.encoding) as (text, start):
             if start in ("{", "["):
-                yield from chunked(json_entries(text, name), ENTRIES_AT_ONCE)
+                yield from _chunks_of_json(json_entries(text, name))
             elif start:
                 yield from _table_blocks(read_table(text, name, [reading.id_column]), reading)
 
@@ -92,6 +103,19 @@ def _table_blocks(table: Table, reading: Reading) -> Iterator["EntryBlock"]:
     if examinations.holds_examinations(table, reading):
         return examinations.Examinations(table, reading).read()
     return section_columns.layout_for(table.columns)(table, reading).read()
+
+
+def _chunks_of_json(entries: Iterator[Entry]) -> Iterator[list[Entry]]:
+    """Each has about the same length of text, so that long records take no more memory."""
+    chunk, length = [], 0
+    for entry in entries:
+        chunk.append(entry)
+        length += max(len(entry.data) if isinstance(entry.data, str) else 0, SHORTEST_COUNTED)
+        if length >= CHARACTERS_AT_ONCE:
+            yield chunk
+            chunk, length = [], 0
+    if chunk:
+        yield chunk
 
 
 def chunked(things: Iterable[T], size: int) -> Iterator[list[T]]:
