@@ -69,6 +69,7 @@ class Administration:
             for name in list(people[0] if people else ())
         }
         self.names: arrow.Table = arrow.concat_tables(names) if names else arrow.table({})
+        arrow.default_memory_pool().release_unused()  # It would keep all that the reading took.
 
     def _keep(self, part: Part) -> None:
         candidates = self.n_candidates + np.arange(len(part.items))

@@ -6,6 +6,7 @@ was found for it, and all are judged again.
 """
 
 from dataclasses import dataclass, replace
+from statistics import correlation
 
 import numpy as np
 from scipy.special import chdtrc
@@ -22,7 +23,7 @@ from scoring_service.studies.significance import adjusted, is_significant
 LEAST_SHIFT = 0.25  # in theta, for a flag
 LEAST_GAP = 0.05  # between two curves' chances, for a flag
 GROSS_SHIFT, GROSS_GAP = 1.0, 0.15
-GREATEST_ERROR = 0.5  # of a drift, for a verdict
+GREATEST_ERROR = 0.5  # of a shift, for the verdict that there is none
 MOST_ROUNDS = 4
 
 
@@ -61,6 +62,20 @@ class Departures:
     @property
     def is_gross(self) -> Bools:
         return self.is_flagged & ((np.abs(self.drift) > GROSS_SHIFT) | (self.gap > GROSS_GAP))
+
+    def falls_with(self, difficulty: Floats) -> bool:
+        """Whether easy items seem harder and hard ones easier, throughout the pool.
+
+        They do where items were assigned by an ability that the record does not show. The rank
+        correlation must be strong, and more than three standard errors from zero.
+        """
+        is_tested = self.is_drift_tested
+        if (n_tested := is_tested.sum()) < 10:
+            return False
+        ranks = [
+            values[is_tested].argsort().argsort().tolist() for values in (self.drift, difficulty)
+        ]
+        return bool(correlation(*ranks) < -max(0.5, 3 / np.sqrt(n_tested - 1)))
 
     def curves(self, corrected: Bools) -> Curves:
         """The pool's, with these items moved, and bent too where moving them is not enough."""

@@ -12,7 +12,7 @@ from scipy.special import ndtr
 
 from scoring_service.analysis.administration import Administration
 from scoring_service.analysis.curves import Curves
-from scoring_service.analysis.departures import LEAST_SHIFT, fit_shifts
+from scoring_service.analysis.departures import GREATEST_ERROR, LEAST_SHIFT, fit_shifts
 from scoring_service.analysis.groups import Groups
 from scoring_service.analysis.measurement import Measurement
 from scoring_service.analysis.population import MOST_CANDIDATES, with_population
@@ -70,7 +70,8 @@ def find_dif(
         if not dif.is_flagged.any():
             break
         corrections = np.nan_to_num(shifts) * dif.is_flagged.any(axis=0)
-    return dif
+    is_vague = (dif.shift_se > GREATEST_ERROR) & ~dif.is_flagged
+    return Dif(*(np.where(is_vague, np.nan, values) for values in (shift, error, p)))
 
 
 def _takers_by_group(administration: Administration, groups: Groups) -> Ints:

@@ -20,10 +20,11 @@ from scoring_service.analysis.pretest import Pretest, calibrate_pretest
 from scoring_service.analysis.speed import Speed, find_speed
 from scoring_service.analysis.takers import Takers
 from scoring_service.analysis.textbook import Residuals, residuals_of
+from scoring_service.analysis.usage import usage_by_level, usage_of
 from scoring_service.arrays import Bools, Floats, Ints
 from scoring_service.irt.pool import Pool
 from scoring_service.programs import Program
-from scoring_service.studies.exposure import Usage, exposure_levels
+from scoring_service.studies.exposure import Usage
 
 LEAST_LZ_STAR = -2.326  # One in a hundred falls below it, where lz* is standard normal.
 
@@ -123,7 +124,8 @@ def find(
         given_theta,
         measurement,
         precision_by_method(administration, measurement),
-        *_usages(administration),
+        usage_of(administration),
+        usage_by_level(administration, measurement),
         takers.n_judged,
         departures,
         profiles,
@@ -136,16 +138,3 @@ def find(
     )
     advance()
     return findings
-
-
-def _usages(administration: Administration) -> tuple[Usage, dict[float, Usage]]:
-    """In all tests, and in those whose MLE is nearest to each of the program's levels."""
-    program, theta = administration.program, administration.people["theta"]
-    levels = np.array(exposure_levels(program))
-    usage, by_level = Usage(program), {level: Usage(program) for level in levels.tolist()}
-    nearest = np.where(np.isnan(theta), -1, ((levels[1:] + levels[:-1]) / 2).searchsorted(theta))
-    for tests in administration.tests:
-        usage.add(tests.items)
-        for at, of_level in enumerate(by_level.values()):
-            of_level.add(tests.items[nearest[tests.candidates] == at])
-    return usage, by_level

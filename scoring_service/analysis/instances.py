@@ -6,7 +6,7 @@ of s turns the slope a into a / sqrt(1 + (a s / 1.702)^2). So the slope is estim
 and tested by the likelihood ratio against a curve that has only drifted.
 """
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from scipy.special import ndtr
@@ -23,6 +23,7 @@ from scoring_service.studies.significance import adjusted, is_significant
 
 OGIVE = 1.702  # The logistic curve with this slope is nearest to the normal one.
 FEWEST_TAKERS = 200  # A slope takes more than a difficulty does.
+GREATEST_ERROR = 0.25  # of the slope ratio, for the verdict that a model is sound
 GREATEST_RATIO = 0.85  # of the slope found to the pool's, for a flag
 
 
@@ -59,4 +60,6 @@ def find_variation(program: Program, measurement: Measurement, takers: Takers) -
     further_sd = OGIVE / slope * np.sqrt(1 / flatter**2 - 1)
     shifted = fit_shifts(measurement, takers, Curves.as_in(pool), wanted)
     z = np.sign(ratio - 1) * np.sqrt((found.likelihood_ratio - shifted.likelihood_ratio).clip(0))
-    return Variation(ratio, error, adjusted(ndtr(z)), further_sd)
+    variation = Variation(ratio, error, adjusted(ndtr(z)), further_sd)
+    is_vague = (error > GREATEST_ERROR) & ~variation.is_flagged
+    return Variation(*(np.where(is_vague, np.nan, values) for values in astuple(variation)))

@@ -19,7 +19,7 @@ MOST_OPTIONS = 8  # of one item. Rarer answers are counted together.
 MOST_POINTS, TAKERS_FOR_A_POINT = 10, 40
 FLAT = 0.6  # a slope, in logits for each SD of the prior
 SHORTFALL = 2 / 3  # of the share that the pool's curve predicts for the right answer
-RIGHT, WRONG, BLANK, OTHER = "right", "wrong", "(no answer)", "(other)"
+RIGHT, WRONG, BLANK, OTHER = "(scored 1)", "(scored 0)", "(no answer)", "(other)"
 
 
 class Option(NamedTuple):

@@ -13,9 +13,9 @@ from scoring_service.arrays import Bools, Floats
 
 FEWEST_TIMES = 20  # of an item, for its typical time
 FEWEST_ITEMS = 5  # with such a time, for a candidate's speed
-UNUSUAL = 3.09  # SDs, above which one in a thousand lies if speed is normal
+UNUSUAL = 2.58  # SDs either way, beyond which one in a hundred lies if speed is normal
 RAPID = 0.1  # of an item's typical time, as in Wise and Ma's (2012) threshold
-DECILE = 1.2816  # of the standard normal distribution
+QUARTILE = 0.6745  # of the standard normal distribution
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +67,13 @@ def _is_timed(times: Times) -> Bools:
 
 
 def _robust_z(values: Floats) -> Floats:
-    """From the median, and its distance to the farther of the first and the last decile.
+    """From the median, and its distance to the farther quartile.
 
     A time limit cuts off the slow, so a spread that counted their side would flag too many as fast.
     """
     known = values[~np.isnan(values)]
     if len(known) < FEWEST_TIMES:
         return np.full(len(values), np.nan)
-    low, median, high = np.quantile(known, [0.1, 0.5, 0.9])
-    spread = max(median - low, high - median) / DECILE
+    low, median, high = np.quantile(known, [0.25, 0.5, 0.75])
+    spread = max(median - low, high - median) / QUARTILE
     return (values - median) / (spread if spread > 1e-6 else np.nan)

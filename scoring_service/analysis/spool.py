@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-HELD_IN_MEMORY = 32_000_000  # bytes
+HELD_IN_MEMORY = 4_000_000  # bytes
 
 
 class Spool(Generic[T]):

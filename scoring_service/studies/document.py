@@ -53,9 +53,9 @@ class Document:
     def say(self, text: str) -> None:
         self.parts.append(("text", text))
 
-    def attend_to(self, text: str) -> None:
-        """A finding, for the list that the report opens with."""
-        self.attention.append((text, self.headings[-1]))
+    def attend_to(self, text: str, is_urgent: bool = False) -> None:
+        """A finding, for the list that the report opens with. An urgent one goes first."""
+        self.attention.insert(0 if is_urgent else len(self.attention), (text, self.headings[-1]))
 
     def not_tested(self, text: str) -> None:
         """What the data could not show. It is said here, and after that list."""
@@ -146,7 +146,7 @@ def counted(count: int, one: str, several: str | None = None) -> str:
 
 
 def how_many(count: int, one: str, several: str) -> str:
-    """Of things that were tested: "none has", "1 has" or "2 have"."""
+    """Of things that were looked at: "none has", "1 has" or "2 have"."""
     return counted(count, one, several) if count else f"none {one}"
 
 

@@ -13,7 +13,16 @@ from scoring_service.cat.calibration import forced_rates
 from scoring_service.cat.summary import MARGIN
 from scoring_service.programs import Program
 from scoring_service.programs.items import ItemStatus
-from scoring_service.studies.document import COUNT, SHARE, Column, Document, counted, listed, shown
+from scoring_service.studies.document import (
+    COUNT,
+    SHARE,
+    Column,
+    Document,
+    counted,
+    how_many,
+    listed,
+    shown,
+)
 from scoring_service.studies.drawing import LINES, PALE
 from scoring_service.studies.significance import adjusted, is_significant
 
@@ -102,9 +111,9 @@ def report_exposure(
     elements, n_items = "items" + " and stimuli" * bool(n_stimuli), is_controlled.sum() - n_stimuli
     document.say(
         f"The greatest exposure rate was {usage.greatest_rate:.1%}. Of {n_items:,} items, "
-        f"{counted(len(usage.unused), 'was', 'were')} never given. "
+        f"{how_many(len(usage.unused), 'was', 'were')} left unused. "
         + (f"Two tests had {usage.overlap:.1%} of their items in common, on average.")
-        * (usage.n_tests > 1)
+        * bool(np.isfinite(usage.overlap))
     )
     document.say(_verdict(document, usage, elements))
     caption = f"The share of tests that held each of the {elements}, from the most seen."
@@ -164,7 +173,7 @@ def _verdict(document: Document, usage: Usage, elements: str) -> str:
     among = f"of the {usage.is_controlled.sum():,} {elements}"
     if n_over:
         document.attend_to(
-            f"{verdict}: {n_over:,} {among} exceeded it, at up to {usage.greatest_rate:.0%}."
+            f"{verdict}: {n_over:,} {among} clearly exceeded it, at up to {usage.greatest_rate:.0%}."
         )
     if not n_above:
         return f"{verdict} by all {among}."

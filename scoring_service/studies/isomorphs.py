@@ -23,7 +23,7 @@ from scoring_service.studies.document import (
     writing,
 )
 from scoring_service.studies.drawing import LINES, shortened
-from scoring_service.studies.significance import adjusted, is_significant
+from scoring_service.studies.significance import FALSE_DISCOVERY_RATE, adjusted, is_significant
 from scoring_service.tabular import Table
 from scoring_service.tabular.reading import EMPTY
 
@@ -153,7 +153,8 @@ def study_isomorphs(responses: Responses, program: Program | None, folder: Path)
             "compares like with like only where instances went to candidates at random, as on linear "
             "forms; an adaptive test evens out the differences between models. SD within is the spread "
             "among a model's instances beyond what chance gives, and needs instances that several "
-            "people took. The verdicts allow for the number of models, at a false discovery rate of 5%."
+            "people took. The verdicts allow for the number of models, at a false discovery "
+            f"rate of {FALSE_DISCOVERY_RATE:.0%}."
         )
         _report_verdicts(document, rows)
         document.heading("Instances")

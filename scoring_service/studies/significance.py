@@ -4,7 +4,8 @@ import numpy as np
 
 from scoring_service.arrays import Bools, Floats
 
-FALSE_DISCOVERY_RATE = 0.05
+# Where a quarter of the items are faulty, this expects flags on under 1% of the sound ones.
+FALSE_DISCOVERY_RATE = 0.02
 
 
 def adjusted(p_values: Floats) -> Floats:

@@ -8,6 +8,7 @@ from html import unescape
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from scipy import stats
 
 from scoring_service import InputError, analyze, demo_tables, load_program, score
 from scoring_service.analysis.reading import ENDINGS
@@ -135,7 +136,8 @@ def test_people_have_the_scores_that_score_gives_and_their_own_flags(analyzed):
         assert row["reported_scaled"] == str(result.get("reported", {}).get("scaled", ""))
     assert [row["ended"] for row in rows[:2]] == ["length", "time"]
     assert "fast" in rows[0]["flags"] and float(rows[0]["speed"]) == pytest.approx(5, rel=0.25)
-    assert sum("fast" in row["flags"] or "slow" in row["flags"] for row in rows) <= 4
+    n_flagged = sum("fast" in row["flags"] or "slow" in row["flags"] for row in rows[1:])
+    assert n_flagged <= stats.binom.ppf(0.99, N_TESTS, 0.01)
 
 
 def test_exposure_overlap_and_misses_are_the_cohorts_own(analyzed):

@@ -7,7 +7,9 @@ from scipy import stats
 from scoring_service import demo_tables, load_program, score_arrays
 from scoring_service.analysis.tables import item_rows
 from scoring_service.studies.significance import adjusted
-from tests.support.cohorts import findings_of, take_tests, trial
+from tests.support.adaptive import adaptive, pool_of
+from tests.support.cohorts import Cohort, findings_of, take_tests, trial
+from tests.support.programs import three_pl
 
 
 def test_drift_and_wrong_keys_are_found_in_a_population_that_is_not_the_prior(demo):
@@ -93,6 +95,40 @@ def test_a_model_whose_instances_vary_is_found_though_each_is_seen_once():
 
     assert np.flatnonzero(variation.is_flagged).tolist() == [varied]
     assert variation.further_sd[varied] == pytest.approx(1.5, abs=0.4)
+
+
+def test_exposure_at_a_level_is_that_of_candidates_whose_true_theta_is_there(tmp_path):
+    program, rng = (
+        adaptive(tmp_path / "p", pool_of(60), 8, "exposure_thetas = [-1, 1]"),
+        np.random.default_rng(0),
+    )
+    cohort, at_level = (
+        take_tests(program, theta, rng) for theta in (rng.normal(0, 1, 4000), np.ones(2000))
+    )
+
+    usage = findings_of(program, cohort.long_table()).usage_by_level[1]
+
+    expected = np.bincount(at_level.items.ravel(), minlength=60) / 2000
+    assert np.abs(usage.rates - expected).max() < 3.5 * 0.5 / np.sqrt(usage.n_tests) < 0.1
+
+
+def test_forms_assigned_by_an_ability_outside_the_record_leave_a_telltale_trend(
+    tmp_path, demo, two_groups
+):
+    rng, b = np.random.default_rng(0), np.linspace(-2, 2, 30)
+    program = adaptive(tmp_path / "p", three_pl(*[(0.8, one, 0.2) for one in b]), 10)
+    theta = rng.normal(size=3000)
+    items = 10 * np.digitize(theta, [-0.5, 0.5])[:, None] + np.arange(10)
+    scores = rng.binomial(1, 0.2 + 0.8 / (1 + np.exp(1.7 * 0.8 * (b[items] - theta[:, None]))))
+
+    departures = findings_of(
+        program, Cohort(program, theta, items, scores, scores).long_table()
+    ).departures
+
+    assert departures.falls_with(b)
+    assert not two_groups[1].departures.falls_with(
+        np.array([item.curve.b[0] for item in demo.items])
+    )
 
 
 def test_adjusted_p_values_are_benjamini_and_hochbergs_over_the_tests_made():

@@ -198,7 +198,7 @@ def test_the_scoring_study_takes_a_population_and_judges_exposure_at_each_level(
     assert (weight @ theta, weight @ (theta - 1) ** 2) == pytest.approx((1, 0.25), abs=0.01)
     n_over = sum(row["overexposed"] == "yes" for row in elements)
     report = (tmp_path / "out/report.html").read_text()
-    assert f"target of 50% was not met: {n_over} of the 40 items" in report and n_over > 3
+    assert f"target of 50% was not met: {n_over} of the 40 items clearly" in report and n_over > 3
     assert "not met at a theta of \u22121 and 1." in report
     low, own, high = (
         np.array([row[name] for row in elements], float)

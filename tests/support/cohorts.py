@@ -129,11 +129,11 @@ def trial(program, population, seed, n_easier, n_miskeyed, cells="score"):
 
 if __name__ == "__main__":
     for name, cells in [("demo", "answer"), ("verbal", "score"), ("writing", "score")]:
-        for faults in [(0, 0), (10, 3)]:
+        for faults in [(0, 0), (10, 3), (25, 3)]:
             program = load_program(demo_tables() / name)
             trials = [
-                trial(program, population, seed, *faults, cells)
-                for seed, population in enumerate([*POPULATIONS] * 2)
+                trial(program, population, seed + faults[0], *faults, cells)
+                for seed, population in enumerate(POPULATIONS)
             ]
             errors = [one.pop("reliability error") for one in trials]
             totals = {key: int(sum(one[key] for one in trials)) for key in trials[0]}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scoring_service.analysis.departures import LEAST_SHIFT
+from scoring_service.analysis.departures import GREATEST_ERROR, LEAST_SHIFT
 from scoring_service.analysis.dif import FEWEST_IN_EACH
 from scoring_service.analysis.findings import Findings
 from scoring_service.analysis.groups import MOST_COMPARED, Groups, summary_rows
@@ -85,7 +85,7 @@ def _dif(document: Document, findings: Findings, groups: Groups, rows: list[Row]
         which = f"{n_thin:,} of {len(rows):,} comparisons of an item between groups were"
         document.not_tested(
             f"{which if is_tested.any() else 'Items were'} not tested for DIF, which needs "
-            f"{FEWEST_IN_EACH} takers in each group."
+            f"{FEWEST_IN_EACH} takers in each group, and an error below {GREATEST_ERROR}."
         )
     if n_others := len(groups.names) - 1 - groups.n_compared:
         document.not_tested(
@@ -108,6 +108,9 @@ def _dif(document: Document, findings: Findings, groups: Groups, rows: list[Row]
         for panel, at in zip(panels, drawn, strict=True):
             shifts = dif.shift[at], dif.shift_se[at], dif.is_flagged[at]
             draw_shifts(panel, program, locations(program), *shifts)
+        reach = max(panel.get_ylim()[1] for panel in panels)
+        for panel in panels:
+            panel.set_ylim(-reach, reach)
     if flagged:
         items = list(dict.fromkeys(row["item"] for row in flagged))
         document.attend_to(

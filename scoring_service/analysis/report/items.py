@@ -98,6 +98,14 @@ def _drift(document: Document, findings: Findings) -> None:
         f"The median standard error is {np.median(departures.drift_se[is_tested]):.2f}. Drift is relative to "
         "the other items: if all became easier alike, the cohort would only seem abler."
     )
+    if has_drift.any() and departures.falls_with(locations(findings.program)):
+        finding = (
+            "Throughout the pool, easy items seem harder and hard ones easier. That happens where "
+            "items were assigned by something outside the records, such as an earlier score or a "
+            "grade. If they were, do not trust the flags, and analyze each such group by itself."
+        )
+        document.say(finding)
+        document.attend_to(finding)
     for way, sign, hint in [
         ("easier", -1, " An item can become easier by becoming known."),
         ("harder", 1, ""),
@@ -177,8 +185,9 @@ def _variation(document: Document, findings: Findings, rows: list[Row]) -> None:
     tested = [rows[at] for at in program.models if rows[at]["variation_p"] is not None]
     if n_thin := len(program.models) - len(tested):
         document.not_tested(
-            f"{n_thin:,} of {counted(len(program.models), 'item model')} had fewer than "
-            f"{instances.FEWEST_TAKERS} scored responses, and were not tested for variation."
+            f"{n_thin:,} of {counted(len(program.models), 'item model')} could not be tested for "
+            f"variation, which needs {instances.FEWEST_TAKERS} responses and a slope ratio with an "
+            f"error below {instances.GREATEST_ERROR}."
         )
     if not tested:
         return
@@ -200,6 +209,7 @@ def _variation(document: Document, findings: Findings, rows: list[Row]) -> None:
         "further_sd": Column("Further SD (theta)", ".2f"),
         "flags": FLAGS,
     }
+    tested = [row if "variation" in row["flags"] else row | {"further_sd": None} for row in tested]
     tested.sort(key=lambda row: ("variation" not in row["flags"], row["slope_ratio"]))
     document.show("The tested models: the flagged first, from the flattest.", tested, columns, 40)
 
@@ -216,6 +226,8 @@ def _flagged(document: Document, findings: Findings, rows: list[Row], is_flagged
     document.subheading("The flagged items")
     caption = "The flagged items, from the furthest from its curve in the pool."
     document.show(caption, [rows[at] for at in flagged], STATISTICS, MOST_DRAWN)
+    if len(flagged) > MOST_DRAWN:
+        document.say(f"The first {MOST_DRAWN} are drawn. curves.csv has the points of every item.")
     drawn, labels = (
         flagged[:MOST_DRAWN],
         ("Theta, from the other responses", "Share of the greatest score"),
@@ -225,7 +237,7 @@ def _flagged(document: Document, findings: Findings, rows: list[Row], is_flagged
     for number, part in enumerate(chunks(len(drawn), PANELS_IN_A_FIGURE), 1):
         some = drawn[part]
         caption = (
-            f"Observed curves of {len(some)} of the {counted(len(flagged), 'flagged item')}. Each point "
+            f"The flagged items' curves{f', part {number}' * (len(flagged) > len(some))}. Each point "
             "is a group of takers of like ability, with its 95% interval. The line is what the "
             "pool's parameters predict for the same takers."
         )

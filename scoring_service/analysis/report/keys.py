@@ -39,7 +39,8 @@ def report_keys(document: Document, findings: Findings) -> None:
     if suspects:
         document.attend_to(
             f"The {'key looks' if len(suspects) == 1 else 'keys look'} wrong for "
-            f"{counted(len(suspects), 'item')}: {listed(list(suspects))}. Check before scores stand."
+            f"{counted(len(suspects), 'item')}: {listed(list(suspects))}. Check before scores stand.",
+            is_urgent=True,
         )
         columns = {
             "item": Column("Item"),

@@ -19,7 +19,7 @@ def report_people(document: Document, findings: Findings) -> None:
     document.heading("People")
     document.say(
         "A flag on a person is no evidence of cheating. Fatigue, guessing, illness, a disability or "
-        "an uneven education can each cause one, and most cheating causes none: in a published "
+        "an uneven education can each cause one, and cheating often causes none: in a published "
         "licensure examination (Cizek and Wollack, 2016), lz* finds only 2 of the 46 candidates whom "
         "the vendor suspected, even at the 5% level. Never cancel a score on such a flag alone."
     )

@@ -31,7 +31,7 @@ def report_pool(document: Document, findings: Findings) -> None:
     if program.is_fixed_form:
         document.say("The test is a fixed form, so every candidate is given every scored item.")
     else:
-        at_levels = "the candidates whose MLE is nearest to it"
+        at_levels = "the candidates whose plausible value of theta is near it"
         report_exposure(document, usage, findings.usage_by_level, at_levels)
     if unused := usage.unused:
         document.say(f"Never given: {listed(unused)}.")

@@ -80,11 +80,14 @@ def _distribution(document: Document, findings: Findings, summary: Row) -> None:
         ],
     )
     if scale.levels:
-        rows = [
+        rows: list[Row] = [
             {"level": level.name, "from": level.start, "share": summary[f"share_{level.name}"]}
             | {"candidates": round(summary[f"share_{level.name}"] * len(scaled))}
             for level in scale.levels
         ]
+        if n_below := int((scale.level_index(scaled) < 0).sum()):
+            below = {"level": f"Below {scale.levels[0].name}", "from": None}
+            rows.insert(0, below | {"share": n_below / len(scaled), "candidates": n_below})
         columns = {
             "level": Column("Level"),
             "from": Column("From the score", whole),
@@ -213,7 +216,7 @@ def _conditional_errors(document: Document, findings: Findings) -> None:
     caption = (
         "The conditional standard error of measurement (CSEM) is the SD of the scores of candidates "
         "with the same true score, and bias is their mean less that true score. The curves cover the "
-        "middle 99% of the cohort."
+        "middle 99% of the cohort, and their small waves are sampling error."
     ) + _about_cuts(program)
     labels = "True scaled score", "Scale points"
     with document.figure("csem", caption, labels, ["CSEM", "Bias"]) as (errors, biases):
@@ -224,7 +227,8 @@ def _conditional_errors(document: Document, findings: Findings) -> None:
             biases.plot(truth, of.mean[is_drawn] - truth, **line)
         errors.set_ylim(0, 1.1 * errors.get_ylim()[1])
         biases.axhline(0, color=GRAY, lw=0.6)
-        biases.update_datalim([(truth[0], side * own.sem) for side in (-1, 1)])
+        low, high = biases.get_ylim()
+        biases.set_ylim(min(low, -own.sem), max(high, own.sem))
         for panel in (errors, biases):
             _draw_cuts(panel, program)
 
