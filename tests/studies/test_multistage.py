@@ -38,8 +38,7 @@ def test_irtqs_panel_is_reproduced(cli, tmp_path):
         shutil.copy(data / name, folder)
 
     tables = path_tables(cli, folder) | path_tables(cli, folder, "--routing")
-    options = "--tables", folder, "--program", "panel", "--simulees", 30
-    cli("study", "scoring", *options, "-o", tmp_path / "study")
+    exact_results(load_program(folder), tmp_path / "study")
 
     chance_of = {item["item"]: float(item["c"]) for item in items}
     modules, n_compared = read_csv(data / "modules.csv"), 0
@@ -51,7 +50,7 @@ def test_irtqs_panel_is_reproduced(cli, tmp_path):
                 float(row["theta"]), abs=1e-4
             )
             n_compared += 1
-    assert len(tables) == 11 and n_compared > 180
+    assert len(tables) == 11 and n_compared == 198
     found = {
         (float(row["theta"]), row["path"].replace(";", "-")): float(row["probability"])
         for row in read_csv(tmp_path / "study/path-probabilities.csv")

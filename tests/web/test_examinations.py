@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 
+import jsonschema_rs
 import numpy as np
 import pytest
 
@@ -149,6 +150,7 @@ def test_the_report_says_what_a_section_cost(client, record, phrases):
 
 def test_a_decision_alone_gives_away_no_score_or_rank(tables, keys):
     write_examination(tables, rules=LEVELS.format(1500) + "[report]\nshow_score = false\n")
+    write_section(tables / "sums", rules="[report]\nshow_answers = true\n")
     client = Client(tables, keys)
     result = client.score(sitting(words=0, sums=6))
     issuer = client.http.application.extensions["service"].issuer
@@ -166,6 +168,7 @@ def test_a_decision_alone_gives_away_no_score_or_rank(tables, keys):
 
     for text in texts:
         assert "Fail" in text and not re.search(r"\b(1800|200|800|300|4\.5|73|41)\b", text), text
+    assert "Your answers" not in texts[0] and "marks" not in facts
     assert "Minimum not reached" in texts[0] and "table" not in result["links"]
     assert client.audit(sitting(words=0, sums=6), result)["verdict"] == "ok"
 
@@ -374,11 +377,13 @@ def test_reissue_and_withdraw_work_on_the_whole_examination(cli, client, tables,
     options = ["reissue", "-", tmp_path / "old.jsonl", "--tables", tables, "--keys", keys, "-o"]
     remarked = json_lines([sitting(essay=5)])
 
-    refused = cli(*options, tmp_path / "refused.jsonl", stdin=remarked, status=1)
+    refused = cli(*options, tmp_path / "new.jsonl", stdin=remarked, status=1)
+    (tables / "entry/norms.csv").write_text(NORMS.format(55))
     cli(*options, tmp_path / "new.jsonl", "--may-change", stdin=remarked)
     of_section = cli("withdraw", "t-1", "--program", "words", "--tables", tables)
 
     assert "In 'essay', its score would go from 4.5 to 5" in refused.stderr
+    assert parse_lines((tmp_path / "new.jsonl").read_text())[0]["reported"]["percentile"] == 73
     assert "use --program entry" in of_section.stderr
     assert "was replaced" in page_text(Client(tables, keys).get(result["links"]["page"]))
     cli("withdraw", "t-1", "--program", "entry", "--tables", tables)
@@ -490,3 +495,23 @@ def test_its_page_passes_axe_and_fits_a_phone(translated, tables, keys, tmp_path
 
             assert page.locator(".glance tbody tr").count() == 3 and axe_violations(page) == {}
             assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+
+def test_every_answer_about_an_examination_is_as_the_api_describes_it(client):
+    api = client.get("/openapi.json").json
+    result = client.score(record := sitting(seed=5, sums=None))
+
+    for path, body, role in [
+        *((path, record, "scorer") for path in ("scores", "conversion-tables", "next-item")),
+        ("links", {"record": record, "result": result}, "scorer"),
+        ("audits", {"record": record, "result": result}, "auditor"),
+        ("replays", record, "auditor"),
+    ]:
+        operation = api["paths"][f"/v1/{path}"]["post"]
+        answer = client.post(f"/v1/{path}", body, role, "application/json").json
+        for message, described in [
+            (body, operation["requestBody"]),
+            (answer, operation["responses"]["200"]),
+        ]:
+            schema = described["content"]["application/json"]["schema"]
+            jsonschema_rs.validate(schema | {"components": api["components"]}, message)
