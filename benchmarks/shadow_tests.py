@@ -21,13 +21,14 @@ from scoring_service.records.history import history_of
 
 CAT_POOLS = Path(__file__).resolve().parents[2] / "shared/data/cat_pools"
 OUR_TESTS, PLAIN_TESTS, ROUNDS = 100, 4, 3  # tests in each round
+SCIENCE_GOAL = 20
 
 
 def shadow(folder: Path, seed: int) -> None:
-    pools = {"synthetic": _synthetic(seed)}
+    pools = {"synthetic": (_synthetic(seed), None)}
     if CAT_POOLS.exists():
-        pools["TestDesign's science"] = _science()
-    for number, (name, imported) in enumerate(pools.items()):
+        pools["TestDesign's science"] = _science(), SCIENCE_GOAL
+    for number, (name, (imported, goal)) in enumerate(pools.items()):
         write_starter(folder / str(number), imported, name, None, None)
         program = load_program(folder / str(number))
         try_out(program, seed, 0, 1)
@@ -40,7 +41,7 @@ def shadow(folder: Path, seed: int) -> None:
             plain, same = plain + seconds, same + share
         about = f"{name}: 30 items, pool 1,000, 30 constraints"
         job = "a step of a shadow test; `scipy.optimize.milp`"
-        row(job, about, ours / ROUNDS, plain / ROUNDS, 20, same / ROUNDS)
+        row(job, about, ours / ROUNDS, plain / ROUNDS, goal, same / ROUNDS)
 
 
 def _plainly(program: Program, tests: Simulated) -> tuple[float, float]:
