@@ -10,6 +10,7 @@ from typing import Any
 
 from scoring_service.batch.checking import Failure
 from scoring_service.batch.groups import column_among, group_name, no_such_column
+from scoring_service.errors import quoted
 from scoring_service.files import new_folder
 from scoring_service.issuing import Issuer, report_of
 from scoring_service.records import AnyRecord
@@ -34,6 +35,7 @@ INDEX = [
     "standing",
     "warnings",
 ]
+PART_OF_NAME = re.compile(r"(first|last|given|family|fore|sur)[ _-]?names?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -69,13 +71,21 @@ def telling_warnings(
 ) -> Iterator[Printed | Failure]:
     """The same reports. The first few that have warnings are told as they pass."""
     n_warned = 0
-    for report in reports:
+    for place, report in enumerate(reports):
+        if place == 0 and isinstance(report, Printed) and (parts := _unshown_name(report)):
+            columns = " and ".join(map(quoted, parts))
+            tell(f"The reports show no name. To show {columns}, give each with --name-column.")
         if isinstance(report, Printed) and report.warnings:
             if (n_warned := n_warned + 1) <= MOST_TOLD:
                 tell(f"{report.id}: {report.warnings}")
             elif n_warned == MOST_TOLD + 1:
                 tell("More reports have warnings. index.csv has them all.")
         yield report
+
+
+def _unshown_name(report: Printed) -> list[str]:
+    """The user's own columns that hold a name which the report lacks."""
+    return [] if report.candidate_name else list(filter(PART_OF_NAME.fullmatch, report.meta))
 
 
 def write_folder(

@@ -29,9 +29,6 @@ def next_item_of(record: AnyRecord) -> NextItem:
         except RecordError as error:
             faults = (Fault(f"/sections/{name}{one.where}", one.message) for one in error.faults)
             raise RecordError(*faults) from None
-        if test.ended and not answer.done:
-            answer = NextItem(record.id, answer.program, True, answer.theta, answer.se)
-            answer.reason = test.ended
         if not answer.done:
             answer.section = name
             break

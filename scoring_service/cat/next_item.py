@@ -68,12 +68,13 @@ def next_item(record: Record) -> NextItem:
         decision = Decision(*engine_of(program).decide_next(test).item())
 
     row = decision.item if decision.pretest_item == NO_ITEM else decision.pretest_item
-    version, done = ProgramVersion(program.id, program.digest), row == NO_ITEM
+    version = ProgramVersion(program.id, program.digest)
+    done = row == NO_ITEM or bool(record.ended)
     answer = NextItem(record.id, version, done, decision.theta, decision.se)
     if not record.fields.get("digest"):
         answer.digest = program.digest
     if done:
-        answer.reason = Stop(decision.stop).name.lower()
+        answer.reason = Stop(decision.stop).name.lower() if row == NO_ITEM else record.ended
         (answer.violations,) = violations_of([record], test)
         return answer
     item = program.items[row]

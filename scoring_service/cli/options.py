@@ -101,6 +101,13 @@ reading_options = together(
         help="The column of records' ids, if not 'id'.",
     ),
     click.option(
+        "--name-column",
+        "name_columns",
+        multiple=True,
+        metavar="COLUMN",
+        help="The column of candidates' names. Repeat it for each part of a name, in order.",
+    ),
+    click.option(
         "--sheet", metavar="NAME", help="The sheet, where a workbook has several with records."
     ),
     click.option(

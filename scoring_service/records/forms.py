@@ -128,5 +128,5 @@ def _in_words(program: Program, flaw: int, items: list[int], codes: list[int]) -
         problem += f" It lacks {named}{' and more' * (len(absent) > MOST_ITEMS_NAMED)}."
     return (
         f"{problem} A blank is an item not given: mark those left unanswered as omitted or "
-        "not_reached, or declare a rule for unfinished tests."
+        "not_reached, read a table with --blank omitted, or declare a rule for unfinished tests."
     )

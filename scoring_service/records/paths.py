@@ -37,6 +37,24 @@ def modules_given(program: Program, items: Ints, is_pretest: Bools) -> tuple[Int
     return given, is_whole
 
 
+def unanswered_on_path(program: Program, items: Ints, is_answered: Bools) -> tuple[Bools, Bools]:
+    """Which of `items` have no answer though their module was begun, and which of those were
+    skipped, since a later item of the path has one. All three masks are (n_tests, n_items).
+    """
+    assert program.panel
+    answered = np.where(is_answered, items, -1)
+    modules, _ = modules_given(program, answered, np.zeros_like(is_answered))
+    place = np.full(is_answered.shape, -1)  # in the path, counted so that stages do not overlap
+    for at, module in enumerate(program.panel.modules):
+        in_module = np.full(len(program.items), -1)
+        in_module[list(module.items)] = module.stage * len(in_module) + np.arange(len(module.items))
+        took_it = modules[:, module.stage - 1] == at
+        place[took_it] = np.maximum(place[took_it], in_module[items])
+    is_unanswered = (place >= 0) & ~is_answered
+    last_answered = np.where(is_answered, place, -1).max(axis=1, keepdims=True)
+    return is_unanswered, is_unanswered & (place < last_answered)
+
+
 def _holdings(program: Program) -> Bools:
     """(n_modules, n_items)."""
     assert program.panel

@@ -1,5 +1,6 @@
 """The one description of a report: every word and position that the page and PDF draw."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -36,6 +37,10 @@ class Stretch:
     label: str = ""  # the score at its start, if the program declares one
     in_words: str = ""  # its name, and where it lies
     is_yours: bool = False
+
+
+# With one of these flags, the items that count are not those of everyone on a multistage path.
+OTHER_THAN_THE_PATH = re.compile("unfinished_|omitted_ignored|not_reached_ignored|operational_item")
 
 
 class Row(NamedTuple):
@@ -286,7 +291,9 @@ class Report:
         if not self.rows:
             return self.say("no_table_by_rule" if self.facts.status in NOT_MEASURED else "no_table")
         phrases = ["table_fixed_form" if self.facts.is_fixed_form else "table_about"]
-        phrases = ["table_path"] if self.facts.path else phrases
+        if self.facts.path:
+            is_own = self.facts.ended or any(map(OTHER_THAN_THE_PATH.match, self.facts.flags))
+            phrases = ["table_fixed_form" if is_own else "table_path"]
         phrases += ["table_formula"] * (self.facts.formula_score is not None)
         return self.wording.joined(map(self.say, phrases))
 

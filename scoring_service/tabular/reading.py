@@ -144,6 +144,10 @@ def lines_of(text: TextIO, name: str, first: int = 1) -> Iterator[str]:
         yield line
 
 
+class NoHeaderError(InputError):
+    """No row near the top names the required columns."""
+
+
 def cells_in(line: str) -> list[str]:
     return re.split(f"[{SEPARATORS}]", line)
 
@@ -156,7 +160,7 @@ def _header(
         if all(names.intersection(spellings.split("|")) for spellings in required):
             return n_above, row
     wanted = " and ".join(repr(spellings.split("|")[0]) for spellings in required)
-    raise InputError(Fault(name, f"Has no header row. Add one that names {wanted}."))
+    raise NoHeaderError(Fault(name, f"Has no header row. Add one that names {wanted}."))
 
 
 def _table(

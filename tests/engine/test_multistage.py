@@ -362,3 +362,39 @@ def test_a_path_holds_no_enemies_and_no_pretest_item(tmp_path, cells, said):
 
     with pytest.raises(ProgramError, match=said):
         multistage(tmp_path, MODULES | marked)
+
+
+def test_a_blank_in_a_table_is_omitted_only_where_its_module_was_given(cli, tmp_path):
+    multistage(tmp_path / "t/p", MODULES, rules='[scoring]\nunfinished = "wrong_on_easiest"')
+    header = ",".join(["id"] + [item["item"] for items in MODULES.values() for item in items])
+    rows = [
+        "skipped,1,,1,,,,1,1,0,,,,1,0,1,,,",
+        "typed,1,omitted,1,,,,1,1,0,,,,1,0,1,,,",
+        "stopped,1,0,1,,,,1,1,0,,,,1,,,,,",
+    ]
+    (tmp_path / "in.csv").write_text("\n".join([header, *rows]))
+    command = "score", tmp_path / "in.csv", "--tables", tmp_path / "t", "--program", "p"
+
+    in_doubt = cli(*command, status=1)
+    skipped, typed, stopped = parse_lines(cli(*command, "--blank", "omitted").stdout)
+
+    assert ["error" in line for line in parse_lines(in_doubt.stdout)] == [True, False, False]
+    assert MODULES["start"][1]["item"] in in_doubt.stderr and "--blank" in in_doubt.stderr
+    assert skipped["scores"] == typed["scores"] and skipped["number_correct"] == 6
+    assert skipped["path"] == stopped["path"] == ["start", "hard", "middle"]
+
+
+def test_an_unfinished_tests_table_is_not_said_to_be_the_paths(tmp_path):
+    program = multistage(tmp_path, MODULES, rules='[scoring]\nunfinished = "wrong_on_easiest"')
+
+    unfinished = report(program, on_path(MODULES, "start hard middle", [1, 1, 1, 0, 0, 1, 1]))
+
+    assert unfinished.table_text.startswith("This table holds for these questions only.")
+
+
+def test_no_item_follows_once_the_clock_has_stopped(tmp_path):
+    record = on_path(MODULES, "start", [1, 1, 1], ended="time")
+
+    answer = upcoming(multistage(tmp_path, MODULES), record)
+
+    assert (answer.done, answer.reason, answer.item) == (True, "time", None)

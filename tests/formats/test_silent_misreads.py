@@ -399,3 +399,34 @@ def test_a_page_of_instructions_in_qti_is_no_item(scoring):
         assert counts(scoring(QTI.format(page + item), length=1)) == [1]
     unknown = QTI.format(QTI_ITEM.format("other", 0, 1) + item)
     assert "not in the pool" in scoring(unknown, length=1, status=1).stderr
+
+
+# Absentees, ids and names
+
+
+def test_an_empty_row_is_not_scored_as_all_omitted(scoring):
+    rows = "here,1,,1,0,1\nabsent,,,,,\nsat,omitted,,,,\n"
+
+    done = scoring(HEADER + rows, "--blank", "omitted", status=1)
+
+    assert counts(done) == [3, None, 0]
+    assert "row 3" in done.stderr and "if the candidate was absent" in done.stderr
+
+
+def test_a_refusal_names_the_option_that_settles_it(scoring):
+    assert "--blank omitted" in scoring(HEADER + "a,1,,1,0,1\n", status=1).stderr
+    assert "--id-column" in scoring(f"Student {HEADER}a,1,1,1,0,1\n", status=2).stderr
+
+
+def test_a_name_may_be_in_several_columns(scoring, cli, tmp_path):
+    table = "Last Name,First Name," + HEADER + "One,Sample,a,1,1,1,0,1\nTwo,,b,1,1,1,0,1\n"
+    parts = "--name-column", "first name", "--name-column", "Last Name"
+
+    scoring(table, *parts, "-o", tmp_path / "scores.csv")
+    where = "--tables", tmp_path / "t", "--program", "p", "-o", tmp_path / "reports"
+    nameless = cli("report", tmp_path / "in", *where)
+
+    names = [row["candidate_name"] for row in read_csv(tmp_path / "scores.csv")]
+    assert names == ["Sample One", "Two"]
+    assert "'Last Name' and 'First Name', give each with --name-column" in nameless.stderr
+    assert "'Last Name'" in scoring(table, "--name-column", "Lst Name", status=2).stderr

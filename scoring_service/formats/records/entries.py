@@ -63,6 +63,7 @@ class Reading:
     date_order: Literal["dmy", "mdy"] | None = None
     carry: tuple[str, ...] = ()  # columns that are the user's own, however like items they look
     id_column: str = "id"
+    name_columns: tuple[str, ...] = ()  # the parts of a candidate's name, in the order shown
     sheet: str | None = None
     encoding: str | None = None
     forms: Booklets | None = None  # the order of the items in answer strings

@@ -15,7 +15,7 @@ from scoring_service.formats.records.json_text import parse_json
 from scoring_service.formats.records.repeats import SeenTests, repeat_fault
 from scoring_service.formats.records.xml_results import xml_entries, xml_entry
 from scoring_service.tabular import Table, binary_table, read_table, text_of
-from scoring_service.tabular.reading import LONGEST_LINE, lines_of
+from scoring_service.tabular.reading import LONGEST_LINE, NoHeaderError, lines_of
 from scoring_service.tabular.sheets import ZIP, open_archive
 from scoring_service.tabular.text import NOT_TEXT
 
@@ -86,7 +86,19 @@ def _chunks(stream: BinaryIO, name: str, reading: Reading) -> Iterator["list[Ent
         yield from chunked(xml_entries(archive, name, reading), ENTRIES_AT_ONCE)
     elif opening.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<"):
         yield [xml_entry(stream, name, reading)]
-    elif table := binary_table(stream, name, [reading.id_column], reading.sheet):
+    else:
+        try:
+            yield from _table_or_json(stream, name, reading)
+        except NoHeaderError as error:
+            (fault,) = error.faults
+            remedy = "If the ids are in another column, name it with --id-column."
+            raise InputError(Fault(fault.where, f"{fault.message} {remedy}")) from None
+
+
+def _table_or_json(
+    stream: BinaryIO, name: str, reading: Reading
+) -> Iterator["list[Entry] | EntryBlock"]:
+    if table := binary_table(stream, name, [reading.id_column], reading.sheet):
         yield from _table_blocks(table, reading)
     else:
         with _as_text(stream, name, reading.encoding) as (text, start):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from scoring_service.errors import Fault, InputError, quoted
+from scoring_service.errors import Fault, InputError, quoted, suggestion
 from scoring_service.formats.records.cells import CellError, CellReader
 from scoring_service.formats.records.entries import Reading
 from scoring_service.formats.records.entry_blocks import EntryBlock
@@ -96,12 +96,21 @@ class Layout:
             if (found := next((name for name in names if name in self.at), None))
             and not (field in ("digest", "ended", "exclude", "language") and field in self.carried)
         }
+        self._name_parts = [] if section else list(map(self._place_of, reading.name_columns))
+        if self._name_parts:
+            self.fields["candidate_name"] = self._name_parts[0]
         if "program" not in self.fields and not (reading.only or section):
             message = "Does not say which program its records are of."
             raise InputError(Fault(table.name, f"{message} Name it, or add a column 'program'."))
         dated = table.sample if "taken_on" in self.fields else []
         dates = [row.cells[self.fields["taken_on"]] for row in dated]
         self.cells = CellReader(table, reading, dates)
+
+    def _place_of(self, column: str) -> int:
+        if column_name(column) not in self.at:
+            message = f"Has no column {quoted(column)}. {suggestion(column, self.table.header)}"
+            raise InputError(Fault(self.table.name, message))
+        return self.at[column_name(column)]
 
     def read(self) -> Iterator[EntryBlock]:
         self.check_header()
@@ -128,6 +137,10 @@ class Layout:
     def begin(self, block: Block) -> EntryBlock:
         """Records with their fields, from a row for each."""
         fields = {field: block.columns[index] for field, index in self.fields.items()}
+        if len(self._name_parts) > 1:
+            parts, which = combinations([block.columns[index] for index in self._name_parts])
+            names = [" ".join(filter(None, name)) for name in parts]
+            fields["candidate_name"] = Column.of_text(names).take(which)
         entries = EntryBlock(self.table.name, block.numbers, fields)
         for record, number in block.rows_with_problems():
             entries.add_fault(record, Fault(self.table.place(number), block.problems[number]))

@@ -14,11 +14,20 @@ from scoring_service.formats.records.layouts import BLANK, UNCLEAR_BLANK, Distin
 from scoring_service.formats.records.times import timed_item
 from scoring_service.programs import Program
 from scoring_service.programs.items import PoolItem
+from scoring_service.records.paths import unanswered_on_path
 from scoring_service.tabular.blocks import Block, Indices
 from scoring_service.tabular.reading import EMPTY, column_name
 
 MOST_COLUMNS_NAMED = 50
 FEW_NAMES = 50  # Among so few, a name is compared with every one.
+SKIPPED = (
+    "Is blank, though its module was given and later items were answered. "
+    "Say what that means, with --blank omitted or --blank not-given."
+)
+ABSENT = (
+    "Has no answer at all. Delete the row if the candidate was absent, "
+    "or write omitted in a cell to have it scored."
+)
 
 ItemColumns = dict[int, PoolItem]
 
@@ -36,7 +45,9 @@ class Wide(Layout):
         for at, program in known:
             records, (items, own) = np.flatnonzero(which == at), columns_of(program)
             rows = block if len(records) == len(block) else block.take(records)
-            parts.append((records, self._codes(rows, items, responses)))
+            codes = self._codes(rows, items, responses)
+            self._settle_blanks(entries, records, program, items, codes, responses)
+            parts.append((records, codes))
             for index in own:
                 nobody = block.columns[index], np.zeros(len(block), dtype=bool)
                 entries.meta.setdefault(self.table.header[index], nobody)[1][records] = True
@@ -56,9 +67,40 @@ class Wide(Layout):
         for of_item, (index, item) in zip(codes, items.items(), strict=True):
             column, read = rows.columns[index], self.cells.reader(item)
             cells = column.distinct.to_pylist()
-            distinct = [self.code_of(responses, item.id, cell, index, read) for cell in cells]
+            distinct = [
+                BLANK if cell in EMPTY else self.code_of(responses, item.id, cell, index, read)
+                for cell in cells
+            ]
             np.array(distinct, dtype=np.int32).take(column.codes, out=of_item, mode="clip")
         return np.ascontiguousarray(codes.T)
+
+    def _settle_blanks(
+        self,
+        entries: EntryBlock,
+        records: Indices,
+        program: Program,
+        items: ItemColumns,
+        codes: Indices,
+        responses: DistinctResponses,
+    ) -> None:
+        """Mark as omitted the blanks that were said to be so, and refuse those left in doubt."""
+        if self.reading.blank == "not-given" or not (self.reading.blank or program.panel):
+            return
+        columns, is_blank = list(items), codes == BLANK
+        is_unanswered = is_skipped = is_blank
+        if program.panel and items:
+            rows = np.array([program.item_index[item.id] for item in items.values()])
+            is_unanswered, is_skipped = unanswered_on_path(program, rows, ~is_blank)
+        if not self.reading.blank:
+            for at in np.flatnonzero(is_skipped.any(axis=1)).tolist():
+                self.fault(entries, records[at], columns[is_skipped[at].argmax()], SKIPPED)
+            return
+        omitted = [responses.add({"item": one.id, "status": "omitted"}) for one in items.values()]
+        np.copyto(codes, np.array(omitted, dtype=codes.dtype), where=is_unanswered)
+        if not self.section:
+            is_absent = is_blank.all(axis=1) & entries.column("ended").is_empty()[records]
+            for record in records[is_absent].tolist():
+                self.fault(entries, record, self.fields["id"], ABSENT)
 
     def _columns(self, program: Program) -> tuple[ItemColumns, list[int]]:
         """The items' columns, and those of the user's own."""
