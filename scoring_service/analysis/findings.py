@@ -15,7 +15,7 @@ from scoring_service.analysis.groups import Groups
 from scoring_service.analysis.instances import Variation, find_variation
 from scoring_service.analysis.measurement import Measurement, nodes_for
 from scoring_service.analysis.options import Profile, profiles_of, suspect_keys
-from scoring_service.analysis.precision import Precision, precision_by_method
+from scoring_service.analysis.precision import Precision, precision_by_method, reliability_by_group
 from scoring_service.analysis.pretest import Pretest, calibrate_pretest
 from scoring_service.analysis.speed import Speed, find_speed
 from scoring_service.analysis.takers import Takers
@@ -36,6 +36,7 @@ class Findings:
     given_theta: Floats | None  # the user's own, for the textbook statistics
     measurement: Measurement  # with the cohort's population
     precision: dict[str, Precision]  # by method
+    reliability_by_group: dict[int, float]
     usage: Usage
     usage_by_level: dict[float, Usage]
     n_judged: Ints  # by item: the takers that its tests were made on
@@ -61,6 +62,10 @@ class Findings:
     def is_person_misfit(self) -> Bools:
         return self.administration.people["lz_star"] < LEAST_LZ_STAR
 
+    @property
+    def n_misrouted(self) -> int:
+        return int(self.administration.people["is_misrouted"].sum())
+
     @cached_property
     def item_flags(self) -> dict[str, Bools]:
         """A wrong key explains an item's drift and misfit, but those are flagged too."""
@@ -71,6 +76,7 @@ class Findings:
             "key": np.array([self.is_key_suspect.get(at, False) for at in range(n_items)]),
             "exposure": self.usage.is_overexposed[:n_items],
             "variation": self.variation.is_flagged,
+            "dif": self.dif.is_flagged.sum(axis=0) > 0 if self.dif else np.zeros(n_items, bool),
         }
 
 
@@ -124,6 +130,7 @@ def find(
         given_theta,
         measurement,
         precision_by_method(administration, measurement),
+        reliability_by_group(administration, measurement, groups) if groups else {},
         usage_of(administration),
         usage_by_level(administration, measurement),
         takers.n_judged,

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as arrow
 
 from scoring_service.analysis.administration import Administration
-from scoring_service.arrays import Floats, Ints
+from scoring_service.arrays import Bools, Floats, Ints
 from scoring_service.batch.groups import group_name
 from scoring_service.errors import Fault, InputError, quoted, suggestion
 from scoring_service.programs.scale import Scale
@@ -73,15 +73,38 @@ def groups_of(
     return Groups(column, [*ordered, NOT_GIVEN], of_candidate, smallest)
 
 
-def summary_rows(administration: Administration, groups: Groups) -> list[dict[str, Any]]:
-    """A row for each group. That of a small one has only its name."""
+def are_suppressed(administration: Administration, groups: Groups) -> Bools:
+    """By group: the small ones, and another if they are too few even together.
+
+    The whole cohort less the groups that are shown gives the scores of the rest. The further group
+    is the smallest, and is the reference group only if there is no other.
+    """
+    has_score = ~np.isnan(administration.people["reported_scaled"])
+    n_scores = np.bincount(groups.of_candidate[has_score], minlength=len(groups.names))
+    is_suppressed = n_scores < groups.smallest
+    is_exposed = (
+        groups.sizes[is_suppressed].any() and n_scores[is_suppressed].sum() < groups.smallest
+    )
+    if is_exposed and (large := np.flatnonzero(~is_suppressed).tolist()):
+        is_suppressed[min(large, key=lambda at: (at == 0, n_scores[at], -at))] = True
+    return is_suppressed
+
+
+def summary_rows(
+    administration: Administration, groups: Groups, reliability: dict[int, float]
+) -> list[dict[str, Any]]:
+    """A row for each group. That of a suppressed one has only its name."""
     scaled = administration.people["reported_scaled"][groups.of_candidate.argsort(kind="stable")]
     by_group = [own[~np.isnan(own)] for own in np.split(scaled, groups.sizes.cumsum()[:-1])]
-    rows = []
-    for name, size, scores in zip(groups.names, groups.sizes.tolist(), by_group, strict=True):
-        if len(scores) >= groups.smallest:
+    is_suppressed, rows = are_suppressed(administration, groups), []
+    for at, (name, size) in enumerate(zip(groups.names, groups.sizes.tolist(), strict=True)):
+        if not is_suppressed[at]:
+            scores = by_group[at]
             row = {"group": name, "n": size} | describe(scores)
-            row["standardized_difference"] = _standardized_difference(scores, by_group[0])
+            row["standardized_difference"] = (
+                None if is_suppressed[0] else _standardized_difference(scores, by_group[0])
+            )
+            row["reliability"] = reliability.get(at)
             row |= level_shares(administration.program.scale, scores)
             rows.append(row | {"suppressed": "no"})
         elif size:

@@ -11,14 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from scoring_service.analysis.administration import Administration
+from scoring_service.analysis.groups import Groups
 from scoring_service.analysis.measurement import Measurement
-from scoring_service.analysis.population import moments
-from scoring_service.arrays import Floats
+from scoring_service.analysis.population import moments, with_population
+from scoring_service.arrays import Bools, Floats
 from scoring_service.programs import Program
 from scoring_service.studies.decisions import cuts_of
 
 FEWEST_CANDIDATES = 30
 MOST_CANDIDATES = 100_000  # They give a reliability to 0.001.
+MOST_FOR_A_GROUP = 10_000  # that its population is estimated from
 
 
 class Agreement(NamedTuple):
@@ -66,16 +68,18 @@ class Precision:
 
 
 def precision_by_method(
-    administration: Administration, measurement: Measurement
+    administration: Administration, measurement: Measurement, among: Bools | None = None
 ) -> dict[str, Precision]:
     """Empty where there are too few candidates."""
     program, people = administration.program, administration.people
-    if administration.is_measured.sum() < FEWEST_CANDIDATES:
+    among = administration.is_measured if among is None else administration.is_measured & among
+    if among.sum() < FEWEST_CANDIDATES:
         return {}
     cuts = np.array([start for _, start in cuts_of(program)])
     center = float(np.nanmean(people["reported_scaled"]))  # So that squares keep their digits.
     sums = np.zeros((len(program.methods), 3 + len(cuts), len(measurement.nodes)))
-    for tests, posteriors in measurement.each_posterior(administration.sample(MOST_CANDIDATES)):
+    sample = administration.sample(MOST_CANDIDATES, among)
+    for tests, posteriors in measurement.each_posterior(sample):
         for method, of_method in zip(program.methods, sums, strict=True):
             scaled = people[f"{method}_scaled"][tests.candidates]
             powers = (scaled - center) ** np.arange(3)[:, None]
@@ -91,6 +95,21 @@ def precision_by_method(
             found[method] = Precision(
                 truth, counts / counts.sum(), center + means[1], csem, means[3:], truly_reaching
             )
+    return found
+
+
+def reliability_by_group(
+    administration: Administration, measurement: Measurement, groups: Groups
+) -> dict[int, float]:
+    """Of the reported score, in each compared group that is large enough, with its own population."""
+    found = {}
+    for group in range(groups.n_compared):
+        members = administration.is_measured & (groups.of_candidate == group)
+        if members.sum() >= FEWEST_CANDIDATES:
+            own = with_population(measurement, administration.sample(MOST_FOR_A_GROUP, members))
+            by_method = precision_by_method(administration, own, members)
+            if precision := by_method.get(administration.program.method):
+                found[group] = precision.reliability
     return found
 
 

@@ -14,6 +14,7 @@ from scoring_service.analysis.details import (
     Details,
     scores_of,
 )
+from scoring_service.analysis.routing import are_misrouted
 from scoring_service.analysis.selecting import select
 from scoring_service.arrays import Ints, Singles
 from scoring_service.batch.checking import Failure
@@ -43,7 +44,7 @@ class Part(NamedTuple):
 
     digest: str
     people: dict[str, NDArray[Any]]  # a value for each test
-    names: arrow.Table  # `id`, `candidate_id` and `group`
+    names: arrow.Table  # `id`, `candidate_id`, `group` and `path`
     items: ItemRows
     scores: Scores
     answers: list[tuple[int, str]]  # each distinct item and answer
@@ -81,7 +82,9 @@ class Gathering:
 
     def _add(self, chunk: Chunk, cohort: Cohort, details: Details) -> None:
         version, program = cohort.program, self.program
-        people = _people(cohort, program, chunk.flags)
+        arrays = cohort.items, cohort.codes, cohort.finished_lengths
+        columns = score_columns(version, *arrays, fit=True)
+        people = _people(cohort, columns, program, chunk.flags)
         _count_misses(cohort, chunk.misses)
         chunk.columns |= cohort.meta.keys()
 
@@ -97,7 +100,7 @@ class Gathering:
             Part(
                 version.digest,
                 people,
-                self._names(cohort),
+                self._names(cohort).append_column("path", _paths(cohort, columns)),
                 *tests,
                 *_answers(program, details),
                 seconds,
@@ -112,10 +115,16 @@ class Gathering:
         return arrow.table(whose | {"group": groups.cast(arrow.string())})
 
 
-def _people(cohort: Cohort, program: Program, flag_counts: Counter[str]) -> dict[str, NDArray[Any]]:
-    """Each test is scored as `score` scores it, under the version that it names."""
-    arrays = cohort.items, cohort.codes, cohort.finished_lengths
-    columns: dict[str, Any] = score_columns(cohort.program, *arrays, fit=True)
+def _paths(cohort: Cohort, columns: dict[str, Any]) -> arrow.Array:
+    if "path" not in columns:
+        return arrow.nulls(len(cohort.places), arrow.string())
+    return arrow.array(columns["path"].labels, arrow.string()).take(columns["path"].codes)
+
+
+def _people(
+    cohort: Cohort, columns: dict[str, Any], program: Program, flag_counts: Counter[str]
+) -> dict[str, NDArray[Any]]:
+    """`columns` has each test as `score` scores it, under the version that it names."""
     flags: Coded = columns["flags"]
     names = [set(filter(None, str(label).split(FLAG_SEPARATOR))) for label in flags.labels]
     for together, count in zip(names, np.bincount(flags.codes).tolist(), strict=True):
@@ -136,6 +145,7 @@ def _people(cohort: Cohort, program: Program, flag_counts: Counter[str]) -> dict
         "length": length.astype(np.int16),
         "ending": _endings(cohort, length),
         "is_set_by_rule": by_rule[flags.codes],
+        "is_misrouted": are_misrouted(cohort),
     }
     people |= {f"{m}_scaled": columns.get(f"{m}_scaled", absent) for m in program.methods}
     return {name: values.copy() for name, values in people.items()}  # A view keeps its whole batch.

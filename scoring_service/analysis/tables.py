@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as arrow
 
 from scoring_service.analysis.findings import Findings
-from scoring_service.analysis.groups import NOT_GIVEN, describe, level_shares
+from scoring_service.analysis.groups import NOT_GIVEN, are_suppressed, describe, level_shares
 from scoring_service.analysis.population import moments
 from scoring_service.analysis.reading import ANY_RULE, ENDINGS
 from scoring_service.analysis.selecting import WITHDRAWN
@@ -65,6 +65,8 @@ def summary_of(findings: Findings) -> Row:
         "overlap": usage.overlap,
         "blueprint_met": 1 - administration.misses[ANY_RULE] / administration.n_candidates,
     }
+    if program.panel:
+        summary["tests_misrouted"] = findings.n_misrouted
     for flag, is_tested in _tested(findings).items():
         summary[f"items_tested_{flag}"] = is_tested.sum()
         summary[f"items_flagged_{flag}"] = (
@@ -89,6 +91,7 @@ def _tested(findings: Findings) -> dict[str, Any]:
         "key": np.isin(np.arange(n_items), list(findings.is_key_suspect)),
         "exposure": usage.is_controlled[:n_items] & has_verdict,
         "variation": ~np.isnan(findings.variation.p),
+        "dif": ~np.isnan(findings.dif.p).all(axis=0) if findings.dif else np.zeros(n_items, bool),
     }
 
 
@@ -106,6 +109,7 @@ def item_rows(findings: Findings) -> list[Row]:
             "key": item.max_score <= 1 and not counts[at, 2:].any(),
             "exposure": bool(program.cat.max_exposure and item.curve),
             "variation": at in program.models,
+            "dif": bool(findings.groups and item.curve),
         }
         row: Row = {"item": item.id, "status": item.status.value, "n": n_takers}
         row["exposure"] = rates[at]
@@ -151,11 +155,14 @@ def curve_rows(findings: Findings) -> list[Row]:
 
 
 def dif_rows(findings: Findings) -> list[Row]:
-    """Nothing is said of an item that fewer took, in either group, than make a group."""
+    """Nothing is said of an item that fewer took, in either group, than make a group.
+
+    A suppressed group has only its shifts. The item's takers less its own would be the small groups'.
+    """
     groups, dif, sums, rows = findings.groups, findings.dif, findings.residuals.sums, []
     if not (groups and dif):
         return []
-    is_flagged = dif.is_flagged
+    is_flagged, is_suppressed = dif.is_flagged, are_suppressed(findings.administration, groups)
     for focal, name in enumerate(groups.names[1 : groups.n_compared]):
         textbook = residual_dif(sums[0], sums[focal + 1])
         for at, item in enumerate(findings.program.items):
@@ -166,8 +173,9 @@ def dif_rows(findings: Findings) -> list[Row]:
             row["flagged"] = "not tested"
             sizes = [int(sums["n"][group, at]) for group in (0, focal + 1)]
             if min(sizes) >= groups.smallest:
-                row["n_reference"], row["n_focal"] = sizes
-                row |= {column: values[at] for column, values in textbook.items()}
+                if not is_suppressed[[0, focal + 1]].any():
+                    row["n_reference"], row["n_focal"] = sizes
+                    row |= {column: values[at] for column, values in textbook.items()}
                 if not np.isnan(dif.p[focal, at]):
                     row |= {"shift": dif.shift[focal, at], "shift_se": dif.shift_se[focal, at]}
                     row |= {
@@ -238,6 +246,9 @@ def people_table(findings: Findings) -> arrow.Table:
         )
     columns |= {"mle_theta": numbers(people["theta"]), "mle_se": numbers(people["theta_se"])}
     columns |= {"length": people["length"], "ended": text(list(ENDINGS), people["ending"])}
+    if program.panel:
+        columns["path"] = names["path"]
+        columns["misrouted"] = text(["no", "yes"], people["is_misrouted"].astype(np.int8))
     columns |= {"lz": numbers(people["lz"]), "lz_star": numbers(people["lz_star"])}
     no_speed = np.full(len(scaled), np.nan)
     columns |= {

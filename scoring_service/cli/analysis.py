@@ -16,11 +16,23 @@ if TYPE_CHECKING:
 READING_SHARE = 0.5  # of the progress bar
 
 
+def _one_column(_: click.Context, __: click.Parameter, columns: tuple[str, ...]) -> str | None:
+    if len(columns) > 1:
+        raise click.BadParameter("A report compares one column. Run analyze once for each.")
+    return columns[0] if columns else None
+
+
 @click.command()
 @click.argument("file", type=options.RECORDS)
 @options.output_option("A new folder for the report and its tables.", required=True)
 @click.option("--section", metavar="NAME", help="The section to analyze, of an examination.")
-@click.option("--group", metavar="COLUMN", help="Compare the groups in this column of yours.")
+@click.option(
+    "--group",
+    metavar="COLUMN",
+    multiple=True,
+    callback=_one_column,
+    help="Compare the groups in this column of yours.",
+)
 @click.option("--reference-group", metavar="NAME", help="By default, the largest group.")
 @click.option(
     "--smallest-group",

@@ -63,7 +63,9 @@ def test_an_item_with_few_takers_is_not_tested_rather_than_sound(two_groups):
     assert [row["n"] for row in rows] == counts.tolist()
     for row in rows:
         assert (
-            (row["not_tested"] == "drift;misfit;key") == (row["n"] < 100) == (row["drift"] is None)
+            (row["not_tested"] == "drift;misfit;key;dif")
+            == (row["n"] < 100)
+            == (row["drift"] is None)
         )
 
 

@@ -44,7 +44,8 @@ def report_groups(document: Document, findings: Findings) -> None:
 
 
 def _summaries(document: Document, findings: Findings, groups: Groups) -> None:
-    scale, rows = findings.program.scale, summary_rows(findings.administration, groups)
+    scale = findings.program.scale
+    rows = summary_rows(findings.administration, groups, findings.reliability_by_group)
     large = [row for row in rows if row["suppressed"] == "no"]
     document.say(f"The groups are those of the column \u201c{groups.column}\u201d.")
     if large:
@@ -55,16 +56,20 @@ def _summaries(document: Document, findings: Findings, groups: Groups) -> None:
             "sd": Column("SD", points(scale)),
             "median": Column("Median", f",.{scale.decimals}f"),
             "standardized_difference": Column("Difference (SDs)", "+.2f"),
+            "reliability": Column("Reliability", ".3f"),
         } | {f"share_{level.name}": Column(level.name, SHARE) for level in scale.levels}
         caption = (
             "Each group's reported scores, in scale points. The difference is from the reference "
-            "group, which comes first, in pooled SDs. It says nothing of bias in the test."
+            "group, which comes first, in pooled SDs. It says nothing of bias in the test. "
+            "Reliability is lower in a group whose abilities vary less."
         )
         document.show(caption, large, columns, MOST_SHOWN)
-    if n_small := len(rows) - len(large):
+    if n_suppressed := len(rows) - len(large):
         document.say(
-            f"{counted(n_small, 'group has', 'groups have')} fewer than {groups.smallest} "
-            f"candidates, and {'is' if n_small == 1 else 'are'} suppressed."
+            f"{counted(n_suppressed, 'group is', 'groups are')} suppressed. That is done to any "
+            f"with fewer than {groups.smallest} scores. If those have fewer than {groups.smallest} "
+            "together, a larger group is suppressed with them, so that their scores cannot be "
+            "found by subtraction from the whole cohort's."
         )
     document.save("groups", rows)
 
@@ -89,7 +94,7 @@ def _dif(document: Document, findings: Findings, groups: Groups, rows: list[Row]
         )
     if n_others := len(groups.names) - 1 - groups.n_compared:
         document.not_tested(
-            f"DIF was not tested in {counted(n_others, 'group')}, being suppressed or not among the "
+            f"DIF was not tested in {counted(n_others, 'group')}, being too small or not among the "
             f"{MOST_COMPARED} largest."
         )
     if not is_tested.any():

@@ -23,10 +23,12 @@ from scoring_service.studies.document import (
 from scoring_service.studies.drawing import LINES, ORANGE, shortened
 
 PANELS_IN_A_FIGURE, MOST_DRAWN = 12, 240
-FLAGS = Column("Flags", lambda flags: flags.replace(";", ", "))
+LEAST_SHARE_TESTED = 0.5  # of the responses. A smaller share needs attention.
+FLAGS = Column("Flags", lambda flags: flags.replace(";", ", ").replace("dif", "DIF"))
 STATISTICS = {
     "item": Column("Item"),
     "n": Column("Takers", COUNT),
+    "mean_score": Column("Mean score", ".2f"),
     "drift": Column("Drift (theta)", "+.2f"),
     "drift_se": Column("Its error", ".2f"),
     "gap": Column("Gap", ".3f"),
@@ -55,7 +57,19 @@ def report_items(document: Document, findings: Findings, rows: list[Row]) -> Non
             f"{n_thin:,} of {is_scored.sum():,} operational items had fewer than {FEWEST_TAKERS} "
             "takers, and were not tested for drift, misfit or a wrong key."
         )
-    caption = "Every item that was given. An empty cell is a statistic with too few takers."
+    n_takers = findings.administration.n_takers
+    share = n_takers[is_scored & departures.is_tested].sum() / max(n_takers[is_scored].sum(), 1)
+    tested = (
+        f"{n_tested:,} of {counted(is_scored.sum(), 'operational item')} had the {FEWEST_TAKERS} "
+        "takers needed to test for drift, misfit or a wrong key."
+    )
+    document.opening.append(tested)
+    if share < LEAST_SHARE_TESTED:
+        document.attend_to(f"Most responses are to items that could not be checked. {tested}")
+    caption = (
+        "Every item that was given. The mean score of a right/wrong item is its proportion correct, "
+        "among its own takers. An empty cell is a statistic with too few takers."
+    )
     given = [row for row in rows if row["n"]]
     columns = STATISTICS | {"not_tested": FLAGS._replace(heading="Not tested")}
     document.show(caption, given, columns, MOST_FOLDED, folded=True)
@@ -77,6 +91,13 @@ def _named(findings: Findings, is_chosen: Bools, size: np.ndarray) -> str:
     """From the greatest."""
     order = np.flatnonzero(is_chosen)[np.argsort(-size[is_chosen], kind="stable")]
     return listed([findings.program.items[at].id for at in order])
+
+
+def _misrouting_as_cause(findings: Findings) -> str:
+    """Items that the responses did not choose can bias the tests of any item."""
+    if not findings.n_misrouted:
+        return ""
+    return " Misrouting may be the cause, so analyze again without the misrouted tests."
 
 
 def _drift(document: Document, findings: Findings) -> None:
@@ -114,7 +135,7 @@ def _drift(document: Document, findings: Findings) -> None:
             document.attend_to(
                 f"{counted(moved.sum(), 'item is', 'items are')} {way} than the pool says, by up to "
                 f"{np.abs(drift[moved]).max():.2f} in theta: {_named(findings, moved, np.abs(drift))}."
-                + hint
+                + (_misrouting_as_cause(findings) or hint)
             )
     caption = (
         "Each tested item's drift, give or take 1.96 standard errors. The dotted lines are the least "
@@ -139,7 +160,7 @@ def _misfit(document: Document, findings: Findings, rows: list[Row]) -> None:
     if (misfits := departures.has_misfit & ~findings.item_flags["key"]).any():
         document.attend_to(
             f"{counted(misfits.sum(), 'item has', 'items have')} a curve of another shape than the "
-            f"pool's: {_named(findings, misfits, departures.gap)}."
+            f"pool's: {_named(findings, misfits, departures.gap)}." + _misrouting_as_cause(findings)
         )
     described = [
         row for row, is_tested in zip(rows, departures.is_tested, strict=True) if is_tested
@@ -249,7 +270,9 @@ def _flagged(document: Document, findings: Findings, rows: list[Row], is_flagged
                 panel.errorbar(
                     theta, observed, 1.96 * error, fmt="o", ms=3.5, lw=1, c=ORANGE, label="Observed"
                 )
-                own = [flag for flag in rows[at]["flags"].split(";") if flag != "exposure"]
+                own = [
+                    flag for flag in rows[at]["flags"].split(";") if flag not in ("exposure", "dif")
+                ]
                 drift = shown(rows[at]["drift"], "+.2f")
                 note = ", ".join(f"drift {drift}" if flag == "drift" else flag for flag in own)
                 panel.text(0.5, 1.02, note, transform=panel.transAxes, ha="center", size=8)

@@ -65,6 +65,8 @@ def _person_fit(document: Document, findings: Findings) -> None:
         document.attend_to(
             f"{n_flagged / n_tested:.1%} of candidates have an unlikely pattern of responses, where "
             f"chance gives about {chance:.0%}. That is no evidence of cheating."
+            + " A key is in doubt, and a wrong key may be the cause."
+            * bool(findings.item_flags["key"].any())
         )
     caption = f"Person fit. Candidates to the left of the dotted line, at {least}, are flagged."
     with document.figure("person-fit", caption, ("lz*", "Density")) as (panel,):

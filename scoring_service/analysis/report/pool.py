@@ -1,4 +1,6 @@
-"""The report's part on the tests and the pool: lengths, endings, exposure and the blueprint."""
+"""The report's part on the tests and the pool: lengths, endings, routing, exposure and the blueprint."""
+
+from collections import Counter
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -6,6 +8,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scoring_service.analysis.findings import Findings
 from scoring_service.analysis.reading import ANY_RULE, ENDINGS
 from scoring_service.analysis.tables import Row
+from scoring_service.programs.panel import PATH_SEPARATOR
 from scoring_service.studies.document import COUNT, SHARE, Column, Document, counted, listed
 from scoring_service.studies.drawing import PALE
 from scoring_service.studies.exposure import report_blueprint, report_exposure
@@ -27,6 +30,8 @@ def report_pool(document: Document, findings: Findings) -> None:
     administration, program, usage = findings.administration, findings.program, findings.usage
     document.heading("Tests and the pool")
     _lengths(document, findings)
+    if program.panel:
+        _routing(document, findings)
     document.subheading("Exposure")
     if program.is_fixed_form:
         document.say("The test is a fixed form, so every candidate is given every scored item.")
@@ -41,6 +46,11 @@ def report_pool(document: Document, findings: Findings) -> None:
             document.attend_to(f"{len(unused):,} of the pool's {n_items:,} items were never given.")
 
     document.subheading("Blueprint")
+    if findings.n_misrouted:
+        document.say(
+            f"The count below leaves routing aside, so the {counted(findings.n_misrouted, 'misrouted test')} "
+            "may be in it."
+        )
     misses = {name: count for name, count in administration.misses.items() if name != ANY_RULE}
     report_blueprint(document, usage.n_tests, administration.misses[ANY_RULE], misses)
     if administration.misses[ANY_RULE] and (
@@ -50,6 +60,43 @@ def report_pool(document: Document, findings: Findings) -> None:
             "The rules for sets and blocks depend on the order of the responses in the file, and a "
             "wide table does not keep the order in which they were given."
         )
+
+
+def _routing(document: Document, findings: Findings) -> None:
+    administration, panel = findings.administration, findings.program.panel
+    assert panel
+    paths, n_tests = administration.names["path"], administration.n_candidates
+    document.subheading("Routing")
+    if n_misrouted := findings.n_misrouted:
+        finding = (
+            f"{n_misrouted:,} of {n_tests:,} tests {'was' if n_misrouted == 1 else 'were'} "
+            "misrouted: given another module than the answers lead to. people.csv says which, and "
+            "the command replay says where. Check before scores stand."
+        )
+        document.attend_to(finding, is_urgent=True)
+        document.say(
+            f"{finding} A record must list its modules in the order given, so a table with a column "
+            "for each item needs its columns in order of stage."
+        )
+    else:
+        document.say("Each routing was worked out again from the answers, and none was wrong.")
+    counts = Counter(dict.fromkeys(map(panel.name_of, panel.paths), 0))
+    counts.update(paths.to_pylist())
+    misrouted = Counter(paths.filter(administration.people["is_misrouted"]).to_pylist())
+    rows: list[Row] = [
+        {"path": path or "(no path)", "tests": count, "share": count / n_tests}
+        | {"misrouted": misrouted[path]}
+        for path, count in counts.items()
+    ]
+    columns = {
+        "path": Column("Path", lambda path: path.replace(PATH_SEPARATOR, ", ")),
+        "tests": Column("Tests", COUNT),
+        "share": Column("Share", SHARE),
+        "misrouted": Column("Misrouted", COUNT),
+    }
+    document.table(
+        "paths", "The tests on each path, by the modules that were given.", rows, columns
+    )
 
 
 def _lengths(document: Document, findings: Findings) -> None:
