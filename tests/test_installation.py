@@ -22,7 +22,7 @@ def run(*command, **options):
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_an_installed_copy_scores_the_example_and_serves(tmp_path, way):
     source, home = tmp_path / "source", tmp_path / "venv"
-    for name in ("scoring_service", "tables"):
+    for name in ("scoring_service", "tables", "examples"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
