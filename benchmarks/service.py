@@ -78,8 +78,10 @@ def _worker(server: Running) -> int:
 
 
 def _busy(server: Running) -> float:
-    threads = Path(f"/proc/{_worker(server)}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+    """The worker's processor seconds so far, with those of threads that have ended."""
+    fields = Path(f"/proc/{_worker(server)}/stat").read_text().rpartition(")")[2].split()
+    user, system = map(int, fields[11:13])
+    return (user + system) / os.sysconf("SC_CLK_TCK")
 
 
 def _memory(server: Running) -> str:
@@ -129,7 +131,7 @@ def routes(folder: Path, seed: int) -> None:
             name: json.loads(Simulating(load_program(demo_tables() / name), seed)([0])[0])
             for name in ("verbal", "admission")
         }
-        floor = bench.load(bench.echo(), "/", json.dumps(record["verbal"]), 1).seconds
+        floor = bench.load(bench.echo(), "/v1/scores", json.dumps(record["verbal"]), 1).seconds
         result = {
             name: json.loads(ours.request("/v1/scores", record[name], scorer)[1]) for name in record
         }
