@@ -218,8 +218,7 @@ class Layout:
     ) -> int:
         """What one cell of an item stands for."""
         if cell in EMPTY:
-            is_omitted = self.reading.blank == "omitted"
-            return responses.add({"item": item_id, "status": "omitted"}) if is_omitted else BLANK
+            return BLANK
         try:
             part = read(cell)
         except CellError as error:

@@ -38,12 +38,11 @@ class Wide(Layout):
         return cache(self._columns)
 
     def entries_of(self, block: Block, record_of: Indices) -> EntryBlock:
-        columns_of = self._columns_of
         entries, responses, parts = self.begin(block), DistinctResponses(), []
         programs, which = self.programs_of(entries)
         known = [(at, program) for at, program in enumerate(programs) if program]
         for at, program in known:
-            records, (items, own) = np.flatnonzero(which == at), columns_of(program)
+            records, (items, own) = np.flatnonzero(which == at), self._columns_of(program)
             rows = block if len(records) == len(block) else block.take(records)
             codes = self._codes(rows, items, responses)
             self._settle_blanks(entries, records, program, items, codes, responses)
@@ -55,7 +54,7 @@ class Wide(Layout):
         times = {item: at for _, one in known for item, at in self.time_columns(one).items()}
         self.add_seconds(entries, block, times)
         for (_, program), (records, codes) in zip(known, parts, strict=True):
-            indices = list(columns_of(program)[0])
+            indices = list(self._columns_of(program)[0])
             for at in np.flatnonzero(self.has_unclear_length(entries, program, records)).tolist():
                 for blank in np.flatnonzero(codes[at] == BLANK)[:1]:
                     self.fault(entries, records[at], indices[blank], UNCLEAR_BLANK)
@@ -67,10 +66,7 @@ class Wide(Layout):
         for of_item, (index, item) in zip(codes, items.items(), strict=True):
             column, read = rows.columns[index], self.cells.reader(item)
             cells = column.distinct.to_pylist()
-            distinct = [
-                BLANK if cell in EMPTY else self.code_of(responses, item.id, cell, index, read)
-                for cell in cells
-            ]
+            distinct = [self.code_of(responses, item.id, cell, index, read) for cell in cells]
             np.array(distinct, dtype=np.int32).take(column.codes, out=of_item, mode="clip")
         return np.ascontiguousarray(codes.T)
 
